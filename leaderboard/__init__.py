@@ -1,0 +1,20 @@
+"""An open LLM leaderboard whose scores you can reproduce. docs/api.md describes these exports."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from leaderboard.board import Board
+    from leaderboard.errors import LeaderboardError
+    from leaderboard.report import score
+
+__all__ = ["Board", "LeaderboardError", "score"]
+
+_MODULES = {"Board": "board", "LeaderboardError": "errors", "score": "report"}
+
+
+def __getattr__(name: str) -> object:
+    """Exports load when used, so that `score` does not wait for DuckDB."""
+    if name not in _MODULES:
+        raise AttributeError(f"module 'leaderboard' has no attribute {name!r}")
+    return getattr(import_module(f"leaderboard.{_MODULES[name]}"), name)

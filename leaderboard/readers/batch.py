@@ -1,0 +1,146 @@
+"""Reading several files and folders together, so that sample logs find their runs."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO, Any
+
+from msgspec.structs import replace
+
+from leaderboard.errors import LeaderboardError
+from leaderboard.readers import detect, samples
+from leaderboard.readers.decode import NotResults
+from leaderboard.records import Ratings, Run, Sheet, Table
+from leaderboard.suites import Suite, Suites
+from leaderboard.text import clean, count, listing
+
+Input = str | os.PathLike[str] | Mapping[str, Any] | tuple[str, IO[bytes]]
+"""A file or folder, what `lm_eval.simple_evaluate` returns, or a named stream."""
+
+Progress = Callable[[str], None]
+
+
+@dataclass
+class Batch:
+    runs: list[Run] = field(default_factory=list)
+    tables: list[tuple[str, Table]] = field(default_factory=list)
+    ratings: list[tuple[str, Ratings]] = field(default_factory=list)
+    sheets: list[Sheet] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    """One message for each file that was refused."""
+
+    def rename(self, entry: str, name: str) -> None:
+        """Gives the runs and answers of one entry another model name."""
+        models = [run.model.renamed(name) for run in self.runs if run.model.id == entry]
+        if not models or not models[0].name:
+            return
+        model = models[0]
+        self.runs = [replace(r, model=r.model.renamed(name)) if r.model.id == entry else r for r in self.runs]
+        for at, sheet in enumerate(self.sheets):
+            attempts = (
+                replace(a, model=model.name, entry=model.id) if a.entry == entry else a
+                for a in sheet.attempts
+            )
+            self.sheets[at] = Sheet(sheet.questions, tuple(attempts))
+
+    def name_model(self, name: str) -> None:
+        """Names the one model that the batch is about."""
+        named = dict.fromkeys(run.model.name for run in self.runs if not run.model.anonymous)
+        if len(named) > 1 or not self.runs:
+            raise LeaderboardError(
+                f"--name is for one model's results, and these are of {listing(named) or 'no single model'}. Import each model on its own."
+            )
+        for entry in {run.model.id for run in self.runs}:
+            self.rename(entry, name)
+
+    def require_whole(self) -> None:
+        if self.problems:
+            raise LeaderboardError("\n".join(self.problems))
+
+
+def read_inputs(
+    inputs: Iterable[Input], suites: Suites, prefer: Suite, progress: Progress | None = None
+) -> Batch:
+    """Reads all that it can. `prefer` is the suite whose names for a table's columns are tried first."""
+    batch, ordered = Batch(), [prefer, *(suite for suite in suites.values() if suite is not prefer)]
+    logs: list[samples.Log] = []
+    passed_over = []
+    files = list(_files(inputs, batch))
+    for number, (name, source, in_folder) in enumerate(files, 1):
+        if progress:
+            progress(f"Reading {Path(name).name} ({number:,} of {len(files):,})")
+        try:
+            for item in _items(name, source, ordered):
+                match item:
+                    case Run():
+                        batch.runs.append(item)
+                    case Table():
+                        batch.tables.append((name, item))
+                    case Ratings():
+                        batch.ratings.append((name, item))
+                    case Sheet():
+                        batch.sheets.append(item)
+                    case samples.Log():
+                        logs.append(item)
+                    case str():
+                        batch.notes.append(item)
+        except OSError as error:
+            batch.problems.append(f"{name}: {error.strerror}. Check the path.")
+        except LeaderboardError as error:
+            if in_folder and isinstance(error, NotResults):
+                passed_over.append(Path(name).name)
+            else:
+                batch.problems.append(f"{name}: {error}")
+    for log in logs:
+        _attach(log, batch, ordered)
+    if passed_over:
+        message = f"Passed over {count(len(passed_over), 'file')} with no results: {listing(passed_over, 5)}."
+        (batch.problems if len(passed_over) == len(files) else batch.notes).append(message)
+    return batch
+
+
+def _files(inputs: Iterable[Input], batch: Batch) -> Iterator[tuple[str, Any, bool]]:
+    """Each file's name, its source, and whether it only came along in a folder."""
+    for given in inputs:
+        if isinstance(given, Mapping):
+            yield "results", given, False
+        elif isinstance(given, tuple):
+            yield clean(given[0]), given[1], "/" in given[0]
+        elif (path := Path(given)).is_dir():
+            found = [
+                inner
+                for inner in sorted(path.rglob("*"))
+                if inner.is_file() and not any(part.startswith(".") for part in inner.relative_to(path).parts)
+            ]
+            if not found:
+                batch.problems.append(f"{clean(path)}: the folder is empty. Give lm-eval's --output_path.")
+            yield from ((clean(inner.as_posix(), 4096), inner, True) for inner in found)
+        else:
+            yield clean(path.as_posix(), 4096), path, False
+
+
+def _items(name: str, source: Any, suites: list[Suite]) -> list[detect.Item]:
+    if isinstance(source, Mapping):
+        return detect.read_json(source, name, suites)
+    if isinstance(source, Path):
+        with source.open("rb") as stream:
+            return detect.read_stream(stream, name, suites)
+    return detect.read_stream(source, name, suites)
+
+
+def _attach(log: samples.Log, batch: Batch, suites: list[Suite]) -> None:
+    try:
+        run = samples.run_of(log, batch.runs)
+    except LeaderboardError as error:
+        batch.problems.append(f"{log.file}: {error}")
+        return
+    try:
+        sheet, mismatch = samples.sheet(log, run, suites)
+    except LeaderboardError as error:
+        batch.notes.append(f"{log.file}: {error}")
+        return
+    batch.sheets.append(sheet)
+    if mismatch:
+        batch.runs = [replace(run, notes=(*run.notes, mismatch)) if r.id == run.id else r for r in batch.runs]

@@ -1,0 +1,86 @@
+"""Bytes to text to JSON, within the documented limits, and loosely typed values to typed ones."""
+
+import json
+import math
+import numbers
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from leaderboard.errors import LeaderboardError
+from leaderboard.text import clean
+
+MAX_BYTES = 256 * 2**20
+MAX_DEPTH = 64
+MAX_FILES = 200
+MAX_ROWS = 1_000_000
+
+
+class NotResults(LeaderboardError):
+    """A file of another kind altogether. Inside a folder it is passed over rather than refused."""
+
+
+def to_text(data: bytes) -> str:
+    try:
+        return data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        raise LeaderboardError(
+            f"byte {error.start:,} is not UTF-8 or UTF-16 text. Save it as UTF-8."
+        ) from None
+
+
+def to_json(text: str, first_line: int = 1) -> Any:
+    too_deep = LeaderboardError(
+        f"it nests deeper than the limit of {MAX_DEPTH} levels, as no results file does."
+    )
+    try:
+        value = json.loads(text)
+    except RecursionError:
+        raise too_deep from None
+    except json.JSONDecodeError as error:
+        raise LeaderboardError(
+            f"not valid JSON ({error.msg.removesuffix(' at')} at line {first_line + error.lineno - 1:,}, column "
+            f"{error.colno:,}). It may be cut off or edited: use the file as the tool wrote it."
+        ) from None
+    except ValueError:
+        raise LeaderboardError(
+            "it holds a number too long to read. Use the file as the tool wrote it."
+        ) from None
+    level = [value] if isinstance(value, dict | list) else []
+    for _ in range(MAX_DEPTH):
+        level = [
+            child
+            for parent in level
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+            if type(child) in (dict, list)
+        ]
+        if not level:
+            return value
+    raise too_deep
+
+
+def json_lines(lines: Iterator[str]) -> Iterator[Mapping[str, Any]]:
+    for number, line in enumerate(lines, 1):
+        if line.strip():
+            yield mapping(to_json(line.rstrip(), number))
+
+
+def mapping(value: object) -> Mapping[str, Any]:
+    return value if isinstance(value, Mapping) else {}
+
+
+def finite(value: object) -> float | None:
+    """A finite number, also from a string or a NumPy scalar; None for NaN, `N/A` and the like."""
+    try:
+        number = float(value) if isinstance(value, numbers.Real | str) else math.nan
+    except (ValueError, OverflowError):
+        return None
+    return number if math.isfinite(number) else None
+
+
+def natural(value: object) -> int | None:
+    number = finite(value)
+    return int(number) if number is not None and 0 <= number < 2**31 else None
+
+
+def word(value: object) -> str | None:
+    return clean(value) or None if isinstance(value, str) else None

@@ -1,0 +1,137 @@
+"""lm-eval results: files from 0.3 on, what `simple_evaluate` returns, and bare results blocks."""
+
+import re
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+from msgspec.structs import replace
+
+from leaderboard.readers import setup
+from leaderboard.readers.decode import finite, mapping, natural, word
+from leaderboard.records import Run, Task
+from leaderboard.text import clean, digest
+
+_SAMPLING = ("do_sample", "temperature", "top_p", "top_k", "min_p", "max_gen_toks", "max_new_tokens", "seed")
+_SEEDS = ("random_seed", "numpy_seed", "torch_seed", "fewshot_seed")
+_PROMPT = ("description", "doc_to_text", "doc_to_choice", "target_delimiter", "fewshot_delimiter")
+
+
+def is_results_block(data: Mapping[str, Any]) -> bool:
+    return all(isinstance(row, Mapping) for row in data.values()) and any(
+        isinstance(value, float) for row in data.values() for value in row.values()
+    )
+
+
+def read(data: Mapping[str, Any], file: str) -> Run:
+    config = mapping(data.get("config"))
+    arguments = setup.safe_arguments(config.get("model_args"))
+    model = setup.describe(arguments, word(data.get("model_name")), file)
+    size = finite(config.get("model_num_parameters"))
+    sha = "peft_sha" if model.weight_type == "adapter" else "delta_sha" if model.base_model else "model_sha"
+    template_keys = [key for key in ("chat_template", "chat_template_sha") if key in data]
+    model = replace(
+        model,
+        revision=word(config.get(sha)) or model.revision,
+        precision=model.precision or setup.precision(config.get("model_dtype")),
+        # A chat API applies its own template, which the harness writes as "".
+        chat_template=any(data[key] not in (None, False) for key in template_keys) if template_keys else None,
+        params=size / 1e9 if size and size > 0 else None,
+    )
+    return Run(
+        model=model,
+        tasks=tuple(
+            sorted((_task(data, name) for name in data["results"]), key=lambda t: (t.name, t.shots or 0))
+        ),
+        date=_date(data.get("date"), file),
+        backend=word(config.get("model")),
+        arguments=arguments,
+        settings=_settings(data, config),
+        file=file,
+    )
+
+
+def split_name(name: str) -> tuple[str, int | None]:
+    """`harness|arc:challenge|25` and `mmlu:anatomy|5` carry their shots; other names have none."""
+    found = re.fullmatch(r"(?:[^|]+\|)?([^|]+)\|(\d{1,4})(?:\|[01])?", name)
+    return (found[1], int(found[2])) if found else (name, None)
+
+
+def metrics(row: object) -> dict[str, float | None]:
+    """A task's values by `metric,filter`. Harness 0.3 and lighteval have no filters."""
+    return {
+        clean(key if "," in str(key) else f"{key},none").lower(): finite(value)
+        for key, value in mapping(row).items()
+        if str(key).strip() not in ("", "alias", "name", "sample_len", "samples", "sample_count")
+    }
+
+
+def sampling(given: object) -> dict[str, str]:
+    chosen = setup.pairs(given)
+    return {key: clean(chosen[key], 20) for key in _SAMPLING if chosen.get(key) is not None}
+
+
+def _task(data: Mapping[str, Any], name: str) -> Task:
+    config = mapping(data.get("config"))
+    task = mapping(mapping(data.get("configs")).get(name))
+    counts = mapping(mapping(data.get("n-samples")).get(name))
+    original, effective = natural(counts.get("original")), natural(counts.get("effective"))
+    plain_name, named_shots = split_name(clean(name))
+    stated = (
+        mapping(data.get("n-shot")).get(name),
+        task.get("num_fewshot"),
+        named_shots,
+        config.get("num_fewshot"),
+    )
+    choices = task.get("doc_to_choice")
+    source = task.get("process_results")
+    has_source = isinstance(source, str) and "def " in source
+    prompt = [re.sub(r" at 0x\w+", "", str(task[key])) for key in _PROMPT if key in task]
+    return Task(
+        name=plain_name,
+        metrics=metrics(data["results"][name]),
+        shots=next((n for n in map(natural, stated) if n is not None), None),
+        original=original,
+        effective=effective,
+        limited=bool(finite(config.get("limit"))) or (effective is not None and effective < (original or 0)),
+        group=_group(data, name),
+        total=name == "all" or bool(mapping(data.get("configs")) and not task),
+        choices=len(choices) if isinstance(choices, list) and len(choices) > 1 else None,
+        scorer=tuple(sorted(set(re.findall(r"\b(\w{1,60})\(", str(source), re.ASCII))))
+        if has_source
+        else None,
+        prompt=digest(repr(prompt), 6) if prompt else None,
+    )
+
+
+def _group(data: Mapping[str, Any], name: str) -> str | None:
+    """The total whose name this task's extends: `mmlu` for `mmlu_anatomy`, `leaderboard_bbh` for its subtasks."""
+    words, configs = str(name).split("_")[:12], mapping(data.get("configs"))
+    prefixes = ("_".join(words[:n]) for n in range(len(words) - 1, 0, -1))
+    return next(
+        (clean(p) for p in prefixes if p in data["results"] and p not in configs and p != "leaderboard"), None
+    )
+
+
+def _settings(data: Mapping[str, Any], config: Mapping[str, Any]) -> dict[str, str]:
+    instruction = word(data.get("system_instruction"))
+    settings = {
+        **{key: config.get(key) for key in (*_SEEDS, "batch_size")},
+        **sampling(config.get("gen_kwargs")),
+        "fewshot_as_multiturn": data.get("fewshot_as_multiturn"),
+        "system_instruction": instruction and digest(instruction, 6),
+        "chat_template": (word(data.get("chat_template_sha")) or "")[:6] or None,
+        "harness": word(data.get("lm_eval_version")) or word(data.get("git_hash")),
+    }
+    return {key: clean(value, 40) for key, value in settings.items() if isinstance(value, str | int | float)}
+
+
+def _date(value: object, file: str) -> str | None:
+    seconds = finite(value)
+    if seconds is not None and 0 < seconds < 1e11:
+        return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%S.%f")
+    day, _, time = (setup.stamp_in(file) or "").partition("T")
+    try:
+        return datetime.fromisoformat(f"{day}T{time.replace('-', ':')}").isoformat()
+    except ValueError:
+        return None

@@ -1,0 +1,155 @@
+"""The columns that describe a model, under the headers of every layout."""
+
+import re
+from datetime import date
+from functools import lru_cache
+
+from leaderboard.errors import LeaderboardError
+from leaderboard.readers.grid import MODEL_COLUMNS, Grid, Row
+from leaderboard.readers.setup import precision
+from leaderboard.records import Model
+from leaderboard.text import clean, slug
+
+_HEADERS = {
+    "revision": ("model_sha", "revision"),
+    "precision": ("model_precision", "precision"),
+    "chat_template": ("model_has_chat_template", "chat_template"),
+    "quantization": ("quantization",),
+    "checkpoint": ("checkpoint",),
+    "renamed_from": ("renamed_from",),
+    "variant": ("variant",),
+    "type": ("model_type", "type"),
+    "weight_type": ("model_weight_type", "weight_type"),
+    "architecture": ("model_architecture", "architecture"),
+    "base_model": ("metadata_base_model", "base_model"),
+    "params": ("metadata_params_billions", "params_b", "params"),
+    "license": ("metadata_hub_license", "hub_license", "license", "licence"),
+    "likes": ("metadata_hub_hearts", "hub_hearts", "hub", "likes"),
+    "co2": ("metadata_co2_cost", "co2_cost_kg", "co2"),
+    "moe": ("features_is_moe", "moe"),
+    "merged": ("features_is_merged", "merged", "not_merged"),
+    "flagged": ("features_is_flagged", "flagged"),
+    "official": (
+        *("features_is_official_provider", "official_providers", "official_provider", "official"),
+        *("maintainers_highlight", "maintainer_s_highlight", "maintainers_choice"),
+    ),
+    # The original's API misnames this one: TRUE means that the model is available.
+    "available": ("features_is_not_available_on_hub", "available_on_the_hub", "available"),
+    "uploaded": ("metadata_upload_date", "upload_to_hub_date", "uploaded"),
+    "submitted": ("metadata_submission_date", "submission_date", "submitted", "date"),
+    "generation": ("metadata_generation", "generation"),
+}
+KNOWN = {*MODEL_COLUMNS, *(header for headers in _HEADERS.values() for header in headers)}
+_TYPE_WORDS = {
+    "continu": "continued",
+    "pretrain": "pretrained",
+    "merge": "merge",
+    "chat": "chat",
+    "instruct": "chat",
+    "fine": "fine-tuned",
+    "multimodal": "multimodal",
+}
+
+
+class Describer:
+    """Reads the Model off each row of a grid. `inverted` names the flags whose TRUE means no."""
+
+    def __init__(self, grid: Grid, inverted: tuple[str, ...] = ()) -> None:
+        self._name = grid.first(*MODEL_COLUMNS)
+        self._columns = {field: grid.first(*headers) for field, headers in _HEADERS.items()}
+        self._inverted = {*inverted, *(["merged"] if self._columns["merged"] == "not_merged" else [])}
+
+    def __call__(self, row: Row) -> Model:
+        at = self._columns
+
+        def text(field: str) -> str | None:
+            return _text(row[at[field]])
+
+        def flag(field: str) -> bool | None:
+            value = row.flag(at[field])
+            return None if value is None else value != (field in self._inverted)
+
+        name = _unguarded(row[self._name])
+        if not name:
+            raise row.mistake(self._name, "names no model. Fill it in or delete the row")
+        base = (text("base_model") or "").removesuffix(" (Merge)")
+        size = re.fullmatch(r"(\d{1,6}(?:[.,]\d+)?) ?B", row[at["params"]], re.IGNORECASE)
+        params = float(size[1].replace(",", ".")) if size else row.number(at["params"])
+        return Model(
+            name=name,
+            revision=text("revision"),
+            precision=_precision(row[at["precision"]]),
+            chat_template=flag("chat_template"),
+            quantization=text("quantization"),
+            checkpoint=text("checkpoint"),
+            renamed_from=text("renamed_from"),
+            variant=text("variant"),
+            type=model_type(row[at["type"]]),
+            weight_type=(text("weight_type") or "").lower() or None,
+            architecture=text("architecture"),
+            base_model=None if base in ("", "Removed", name) else base,
+            params=params if params and params > 0 else None,
+            license=text("license"),
+            likes=row.whole(at["likes"]),
+            co2=row.number(at["co2"]),
+            moe=flag("moe"),
+            merged=flag("merged"),
+            flagged=flag("flagged"),
+            official=flag("official"),
+            available=flag("available"),
+            uploaded=_day(row, at["uploaded"]),
+            submitted=_day(row, at["submitted"]),
+            generation=row.whole(at["generation"]),
+        )
+
+
+@lru_cache(maxsize=256)
+def model_type(label: str) -> str | None:
+    """A key of MODEL_TYPES, from any of the original's spellings, with emoji or squeezed."""
+    name = slug(label)
+    return next((key for sign, key in _TYPE_WORDS.items() if sign in name), "other") if name else None
+
+
+_precision = lru_cache(maxsize=256)(precision)
+
+
+@lru_cache(maxsize=1024)
+def _text(cell: str) -> str | None:
+    return None if cell in ("", "?", "Unknown", "N/A") else _unguarded(cell)
+
+
+def _unguarded(cell: str) -> str:
+    """Without the apostrophe by which an export keeps a spreadsheet from seeing a formula."""
+    return clean(cell[1:] if re.match(r"'+[-=+@]", cell) else cell)
+
+
+def _day(row: Row, column: str | None) -> str | None:
+    cell = row[column]
+    if found := re.match(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)", cell):
+        year, month, day = map(int, found.groups())
+    elif found := re.match(r"(\d\d?)([-/.])(\d\d?)[-/.](\d{4})", cell):
+        day, month, year = int(found[1]), int(found[3]), int(found[4])
+        if found[2] != "." and _month_first(row.grid, column):
+            day, month = month, day
+    elif cell.lower() in ("", "n/a", "nan", "nat", "none", "null", "-"):
+        return None
+    else:
+        day = month = year = 0
+    try:
+        return date(year, month, day).isoformat()
+    except ValueError:
+        raise row.mistake(column, "is not a date. Write it as YYYY-MM-DD") from None
+
+
+def _month_first(grid: Grid, column: str | None) -> bool:
+    """Whether a spreadsheet wrote this column's dates as 12/31/2024, which some day past the 12th shows."""
+    if column not in grid.month_first:
+        dates = [found for row in grid.rows if (found := re.match(r"(\d\d?)\D(\d\d?)\D", row[column]))]
+        first, second = (any(int(found[n]) > 12 for found in dates) for n in (1, 2))
+        if first == second:
+            raise LeaderboardError(
+                f"the dates in column '{grid.title(column or '')}' could have the day or the month first. "
+                "Write them as YYYY-MM-DD."
+            )
+        grid.month_first[column] = second
+    return grid.month_first[column]

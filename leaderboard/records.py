@@ -1,0 +1,225 @@
+"""What a reader returns and the store keeps.
+
+These types are the stored format. A new field needs a default; any other change needs a new
+`store.journal.FORMAT` and a migration.
+"""
+
+import re
+from typing import Literal
+
+import msgspec
+from msgspec.structs import replace
+
+from leaderboard.text import clean, digest
+
+Source = Literal["published", "local"]
+Level = Literal["blocking", "warning", "note"]
+
+HUB_ID = re.compile(r"(?:[A-Za-z0-9][\w.-]{0,95}/)?\w[\w.-]{0,95}", re.ASCII)
+MODEL_TYPES = {
+    "pretrained": "Pretrained",
+    "continued": "Continued pretraining",
+    "fine-tuned": "Fine-tuned",
+    "chat": "Chat",
+    "merge": "Merge",
+    "multimodal": "Multimodal",
+    "other": "Other",
+}
+
+
+def hub_id(name: str) -> str | None:
+    """The name, if it can be that of a model on the Hub."""
+    return name if HUB_ID.fullmatch(name) and ("/" in name or name == "gpt2") else None
+
+
+class Record(msgspec.Struct, frozen=True, omit_defaults=True):
+    """Immutable, and written without its default values. Missing is None, never 0."""
+
+
+class Finding(msgspec.Struct, frozen=True):
+    code: str
+    level: Level
+    benchmark: str | None
+    message: str
+    """What was seen, what it does to the score, and the fix."""
+
+
+class Model(Record, frozen=True):
+    """What was evaluated. The fields down to `variant` tell one entry from another."""
+
+    name: str
+    revision: str | None = None
+    precision: str | None = None
+    chat_template: bool | None = None
+    quantization: str | None = None
+    """The arguments that quantized it, sorted: `bnb_4bit_quant_type=nf4,load_in_4bit=True`."""
+    checkpoint: str | None = None
+    """A digest of what the name leaves out: a local path, or the base under an adapter."""
+    renamed_from: str | None = None
+    variant: str | None = None
+    """A mode that a tool lists apart, such as BFCL's `FC` and `Prompt`."""
+
+    anonymous: bool = False
+    """The file named no model, so `name` comes from the file's own name."""
+    type: str | None = None
+    """A key of MODEL_TYPES."""
+    weight_type: str | None = None
+    architecture: str | None = None
+    base_model: str | None = None
+    params: float | None = None
+    """In billions."""
+    license: str | None = None
+    likes: int | None = None
+    co2: float | None = None
+    """Kilograms emitted by the evaluation."""
+    moe: bool | None = None
+    merged: bool | None = None
+    flagged: bool | None = None
+    official: bool | None = None
+    available: bool | None = None
+    uploaded: str | None = None
+    submitted: str | None = None
+    generation: int | None = None
+
+    @property
+    def id(self) -> str:
+        """The id of the local entry that runs of this model merge into."""
+        key = (self.name.casefold(), self.revision, self.precision, self.chat_template)
+        more = (self.quantization, self.checkpoint, self.renamed_from, self.variant)
+        return digest(msgspec.json.encode(key + more), 12)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The names under which a board may know this model."""
+        return (self.name, self.renamed_from) if self.renamed_from else (self.name,)
+
+    @property
+    def hub_id(self) -> str | None:
+        local = self.anonymous or (self.checkpoint and not self.base_model)
+        return None if local else hub_id(self.renamed_from or self.name)
+
+    def renamed(self, name: str) -> "Model":
+        name = clean(name)
+        origin = None if self.anonymous else self.renamed_from or self.name
+        return replace(self, name=name, anonymous=False, renamed_from=None if origin == name else origin)
+
+
+class Task(Record, frozen=True):
+    """What a harness measured on one task."""
+
+    name: str
+    metrics: dict[str, float | None]
+    """By `metric,filter`, standard errors included. None stands for NaN."""
+    shots: int | None = None
+    original: int | None = None
+    """How many questions the task has."""
+    effective: int | None = None
+    """How many were asked."""
+    limited: bool = False
+    group: str | None = None
+    """The group that it ran in. A printed table may give `name` as an alias within that."""
+    total: bool = False
+    """This row is the harness's own total over other tasks."""
+    choices: int | None = None
+    scorer: tuple[str, ...] | None = None
+    """The names of the functions that its `process_results` calls."""
+    prompt: str | None = None
+    """A digest of its prompt format."""
+
+
+class Figure(Record, frozen=True):
+    """A whole benchmark's score, as a table or another tool reports it."""
+
+    raw: float | None = None
+    normalized: float | None = None
+    stderr: float | None = None
+    low: float | None = None
+    high: float | None = None
+    """With `low`, the tool's own 95% interval. Like `stderr`, in the unit of `raw`."""
+
+
+class Run(Record, frozen=True):
+    """One results file, or one row of a table."""
+
+    model: Model
+    tasks: tuple[Task, ...] = ()
+    figures: dict[str, Figure] = {}
+    """By the slug of the benchmark's name."""
+    average: float | None = None
+    """The average that a published table gives."""
+    date: str | None = None
+    backend: str | None = None
+    arguments: dict[str, str] = {}
+    """The model arguments that are known to hold no secret."""
+    settings: dict[str, str] = {}
+    """Seeds, sampling and whatever else can differ between repeats."""
+    provisional: bool = False
+    """The table marks these figures as those of a shortened run."""
+    notes: tuple[Finding, ...] = ()
+    file: str = ""
+
+    @property
+    def id(self) -> str:
+        """Names the content: the same run under another file name has the same id."""
+        return digest(msgspec.json.encode(replace(self, file=""), order="deterministic"))
+
+
+class Runs(Record, frozen=True, tag="runs"):
+    runs: tuple[Run, ...]
+
+
+class Table(Record, frozen=True, tag="table"):
+    """A snapshot of a published board."""
+
+    suite: str
+    runs: tuple[Run, ...]
+
+
+class Ratings(Record, frozen=True, tag="ratings"):
+    """Human preference: correlated with, never averaged in."""
+
+    ratings: tuple[tuple[str, float], ...]
+    """Each model's Hub id, or its name where it has none, with its rating."""
+
+
+class Questions(Record, frozen=True, tag="questions"):
+    """Which questions of a task were asked; never their text."""
+
+    task: str
+    ids: tuple[int, ...]
+    hashes: tuple[str, ...] | None = None
+
+
+class Attempt(Record, frozen=True):
+    """One model's answers to a set of Questions."""
+
+    model: str
+    stamp: str
+    """When it ran, as the harness writes that in file names."""
+    marks: str
+    """A character a question: `1` right, `0` wrong, `.` unknown."""
+    entry: str | None = None
+
+
+class StoredSheet(Record, frozen=True):
+    questions: str
+    """The payload that holds the Questions; models that were asked the same ones share it."""
+    attempts: tuple[Attempt, ...]
+
+    @property
+    def id(self) -> str:
+        return digest(msgspec.json.encode(self))
+
+
+class Answers(Record, frozen=True, tag="answers"):
+    sheets: tuple[StoredSheet, ...]
+
+
+class Sheet(Record, frozen=True):
+    """Questions together with the attempts at them."""
+
+    questions: Questions
+    attempts: tuple[Attempt, ...]
+
+
+Payload = Runs | Table | Ratings | Questions | Answers

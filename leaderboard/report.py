@@ -1,0 +1,192 @@
+"""The report on some results: scores, findings and, on a board, their place. It mirrors the JSON."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+from msgspec import UNSET, UnsetType
+
+from leaderboard.environment import default_home
+from leaderboard.errors import LeaderboardError
+from leaderboard.readers import Batch, Input, read_inputs
+from leaderboard.records import Finding, Run
+from leaderboard.scoring import commands
+from leaderboard.scoring.difference import Difference
+from leaderboard.scoring.entries import Entry, local_entries
+from leaderboard.scoring.matching import Contents, holdings
+from leaderboard.scoring.normalize import Score
+from leaderboard.scoring.repeats import Repeats, repeats
+from leaderboard.suites import DEFAULT_SUITE, Suite, Suites, load_suites
+from leaderboard.text import count, listing
+
+MAX_ENTRIES = 200
+
+
+class Document(msgspec.Struct, frozen=True):
+    def to_dict(self) -> dict[str, Any]:
+        """What `--format json` prints."""
+        data: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self))
+        return data
+
+
+class Place(msgspec.Struct, frozen=True):
+    rank: int
+    of: int
+
+
+class Peers(Place, frozen=True):
+    group: str
+    """Such as `7-65B pretrained models`."""
+
+
+class Neighbour(msgspec.Struct, frozen=True):
+    id: str
+    model: str
+    rank: int
+    average: float
+
+
+class Placement(msgspec.Struct, frozen=True):
+    benchmarks: list[str]
+    """The board was re-averaged over these."""
+    partial: bool
+    average: float
+    low: float | None
+    high: float | None
+    rank: int
+    of: int
+    best: int | None
+    worst: int | None
+    provisional: bool
+    percentile: float | None
+    """The share of the board, in percent, that is not ahead."""
+    peers: Peers | None
+    by_benchmark: dict[str, Place]
+    above: list[Neighbour]
+    below: list[Neighbour]
+
+
+class Baseline(Difference, frozen=True):
+    id: str
+    model: str
+    reason: str
+    caveat: str | None
+
+
+class RunReport(Document, frozen=True):
+    id: str
+    model: str
+    precision: str | None
+    revision: str | None
+    chat_template: bool | None
+    quantization: str | None
+    suite: str
+    files: list[str]
+    average: float | None
+    stderr: float | None
+    low: float | None
+    high: float | None
+    benchmarks: dict[str, Score]
+    findings: tuple[Finding, ...]
+    rerun: list[str]
+    """Commands for just what is missing or wrong."""
+    repeats: Repeats | None
+    placement: Placement | UnsetType | None = UNSET
+    baseline: Baseline | UnsetType | None = UNSET
+
+
+class Report(Document, frozen=True):
+    runs: list[RunReport]
+    notes: list[str]
+    problems: list[str]
+    """A message for each file that could not be read."""
+    better_suite: str | None
+    """Another suite, if it has more benchmarks of these results."""
+    board: str | UnsetType = UNSET
+    """Which data the ranks are out of."""
+
+
+def score(results: Input | list[Input], *, suite: str = DEFAULT_SUITE) -> Report:
+    """Scores and audits results files, folders, or what `lm_eval.simple_evaluate` returns. Needs no board."""
+    suites = load_suites(default_home())
+    batch = read_inputs(results if isinstance(results, list) else [results], suites, suites[suite])
+    return report(batch, suites, suites[suite], uploaded_entries(batch, suites, suites[suite]))
+
+
+def uploaded_entries(batch: Batch, suites: Suites, suite: Suite) -> list[Entry]:
+    """The batch's entries on a suite. Raises if it has none, saying what it holds instead."""
+    entries = local_entries(suite, (run for run in batch.runs if _concerns(suite, run)))
+    if len(entries) > MAX_ENTRIES:
+        raise LeaderboardError(
+            f"These files hold {len(entries):,} models, and a report takes {MAX_ENTRIES}. "
+            "Give fewer, or put them on the board with `leaderboard import`."
+        )
+    if entries:
+        return entries
+    reasons = [*batch.problems, *_unscored(batch, suite)] or batch.notes or ["No results were given."]
+    if better := better_suite(batch, suites, suite):
+        reasons.append(f"These results fit {better.name}: use --suite {better.key}.")
+    elif batch.runs:
+        reasons.append("`leaderboard suite init FILE` drafts a board for these tasks.")
+    raise LeaderboardError("\n".join(reasons))
+
+
+def report(batch: Batch, suites: Suites, suite: Suite, entries: list[Entry]) -> Report:
+    better = better_suite(batch, suites, suite)
+    runs = [run_report(suite, entry, entries) for entry in entries]
+    return Report(
+        runs, [*batch.notes, *_unscored(batch, suite)], batch.problems, better.key if better else None
+    )
+
+
+def run_report(suite: Suite, entry: Entry, others: Iterable[Entry]) -> RunReport:
+    model = entry.model
+    return RunReport(
+        entry.id,
+        entry.label,
+        model.precision,
+        model.revision,
+        model.chat_template,
+        model.quantization,
+        suite.key,
+        [run.file for run in entry.runs],
+        *entry.average,
+        benchmarks=entry.scores,
+        findings=entry.findings,
+        rerun=commands.rerun(suite, model, entry.runs, entry.findings),
+        repeats=repeats(suite, entry, others),
+    )
+
+
+def better_suite(batch: Batch, suites: Suites, current: Suite) -> Suite | None:
+    contents = [Contents(run) for run in batch.runs[:MAX_ENTRIES]]
+
+    def fit(suite: Suite) -> int:
+        return sum(any(c.tasks(suite, b) or c.figure(b) for c in contents) for b in suite.benchmarks.values())
+
+    best = max([current, *suites.values()], key=fit)
+    return None if best is current else best
+
+
+def no_fit(run: Run, where: str) -> str:
+    return f"{run.file}: none of the tasks of {where} are here. It holds {listing(holdings(run), 12) or 'no scores'}."
+
+
+def _concerns(suite: Suite, run: Run) -> bool:
+    contents = Contents(run)
+    return contents.fits(suite) or any(map(contents.look_alikes, suite.benchmarks.values()))
+
+
+def _unscored(batch: Batch, suite: Suite) -> list[str]:
+    """What the batch holds that a report has no place for."""
+    whole = [
+        f"{file}: this is a whole board of {count(len(table.runs), 'model')}" for file, table in batch.tables
+    ]
+    whole += [f"{file}: these are Arena ratings" for file, _ in batch.ratings]
+    if batch.sheets and not batch.runs:
+        whole.append(f"{batch.sheets[0].questions.task}: this is a matrix of answers")
+    unfit = {run.file: run for run in batch.runs if not _concerns(suite, run)}
+    return [
+        *(no_fit(run, suite.name) for run in unfit.values()),
+        *(f"{what}, not one model's results. `leaderboard import` reads it." for what in whole),
+    ]

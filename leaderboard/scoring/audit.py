@@ -1,0 +1,238 @@
+"""Scoring one run on one benchmark, and saying what is wrong with it."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from leaderboard.records import Figure, Finding, Level, Model, Task
+from leaderboard.scoring.matching import Contents
+from leaderboard.scoring.normalize import Measured, Score, from_figure, from_subtasks
+from leaderboard.suites import Benchmark, Suite
+from leaderboard.text import listing
+
+_LEVELS = ("blocking", "warning", "note")
+_LEFT_OUT = "is left out of the average and the rank"
+
+
+class Assessment(NamedTuple):
+    score: Score | None
+    findings: tuple[Finding, ...] = ()
+    unknown: tuple[str, ...] = ()
+    """The settings that could not be checked."""
+
+
+def assess(suite: Suite, benchmark: Benchmark, contents: Contents) -> Assessment | None:
+    """None when the run has nothing of this benchmark."""
+    if tasks := contents.tasks(suite, benchmark):
+        return assess_tasks(benchmark, tasks)
+    if figure := contents.figure(benchmark):
+        return _assess_figure(benchmark, figure, contents.run.provisional)
+    if contents.has_only_total(suite, benchmark):
+        return assess_tasks(benchmark, {})
+    return None
+
+
+def assess_tasks(benchmark: Benchmark, tasks: dict[str, Task]) -> Assessment:
+    measured = {part: value for part, task in tasks.items() if (value := _measure(benchmark, part, task))}
+    unusable = list(_unusable(benchmark, tasks, measured))
+    findings = [*unusable, *_set_up(benchmark, tasks)]
+    score = None
+    if not unusable:
+        score = replace(
+            from_subtasks(benchmark, measured),
+            comparable=all(finding.level != "blocking" for finding in findings),
+            limited=any(task.limited for task in tasks.values()),
+        )
+        findings += _zero(benchmark, score)
+    evidence = {
+        "shots": benchmark.shots is None or all(task.shots is not None for task in tasks.values()),
+        "question counts": all(task.original is not None for task in tasks.values()),
+        "answer checking": all(_has_scorer(benchmark, task) is not None for task in tasks.values()),
+    }
+    return Assessment(score, tuple(findings), tuple(what for what, known in evidence.items() if not known))
+
+
+def not_run(benchmark: Benchmark) -> Finding:
+    message = (
+        "Not in the results, so there is no overall average, and the rank rests on the other benchmarks."
+    )
+    return _finding(
+        "missing-benchmark", "note", benchmark, f"{message} The command at the end runs what is missing."
+    )
+
+
+def look_alike(benchmark: Benchmark, names: list[str]) -> Finding:
+    message = (
+        f"{listing(names, 6)}: prompted differently from the board's {benchmark.label}, and so not scored. "
+        f"Use --tasks {benchmark.harness_tasks}."
+    )
+    return _finding("look-alike-task", "note", benchmark, message)
+
+
+def settings_unknown(what: Iterable[str]) -> Finding:
+    message = (
+        f"The results do not record their {listing(what)}, so the score is taken on trust that these match the "
+        "board's. The results_….json that a current lm-eval writes under --output_path can be checked in full."
+    )
+    return Finding("settings-unknown", "note", None, message)
+
+
+def chat_template(model: Model, on_board: Iterable[bool | None] = ()) -> Finding | None:
+    """`on_board` holds the setting of each of the same model's rows on the board."""
+    if model.chat_template is None:
+        return None
+    others = {setting for setting in on_board if setting is not None}
+    tuned = any(
+        re.search(r"(?<![a-z])(instruct|chat|it)(?![a-z])", n.rpartition("/")[2].lower()) for n in model.names
+    )
+    if others and model.chat_template not in others:
+        ours, theirs = ("with", "without") if model.chat_template else ("without", "with")
+        seen = f"This ran {ours} a chat template, and the same model's row on the board ran {theirs} one."
+    elif tuned and not model.chat_template:
+        seen = "The name suggests a chat model, but it ran without its chat template."
+    else:
+        return None
+    fix = "Drop" if model.chat_template else "Add"
+    effect = "That can move scores by ten points or so, those for following instructions most."
+    return Finding(
+        "chat-template",
+        "warning",
+        None,
+        f"{seen} {effect} {fix} --apply_chat_template --fewshot_as_multiturn.",
+    )
+
+
+def gravest_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    return tuple(sorted(dict.fromkeys(findings), key=lambda finding: _LEVELS.index(finding.level)))
+
+
+def _assess_figure(benchmark: Benchmark, figure: Figure, provisional: bool) -> Assessment:
+    if figure.raw is not None and not benchmark.min <= figure.raw <= benchmark.max:
+        return Assessment(None, (_out_of_range(benchmark, [figure.raw]),))
+    score = from_figure(benchmark, figure)
+    findings = list(_zero(benchmark, score))
+    if not score.comparable:
+        message = (
+            f"Only the raw mean of {benchmark.label} is given. Its subtasks have different baselines, so the mean "
+            f"cannot be normalized, and it {_LEFT_OUT}. Give the results file with all subtasks, or in a table a "
+            f"column '{benchmark.label} normalized'."
+        )
+        findings.append(_finding("missing-subtasks", "blocking", benchmark, message))
+    if provisional:
+        score = replace(score, limited=True, stderr=None, low=None, high=None)
+        message = (
+            "The table marks this as a shortened run, so its rank is provisional. Rerun without --limit."
+        )
+        findings.append(_finding("limited-run", "warning", benchmark, message))
+    return Assessment(score, tuple(findings), ("shots", "question counts") if benchmark.task else ())
+
+
+def _metric_keys(benchmark: Benchmark, task: Task) -> list[str] | None:
+    keys = [
+        next((key for key in options if key.lower() in task.metrics), "") for options in benchmark.metric_keys
+    ]
+    return [key.lower() for key in keys] if all(keys) else None
+
+
+def _measure(benchmark: Benchmark, part: str, task: Task) -> Measured | None:
+    keys = _metric_keys(benchmark, task) or []
+    values = [value for key in keys if (value := task.metrics[key]) is not None]
+    if not keys or len(values) < len(keys):
+        return None
+    outside = [value for value in values if not benchmark.min <= value <= benchmark.max]
+    stderr = task.metrics.get(keys[0].replace(",", "_stderr,", 1))
+    raw = outside[0] if outside else sum(values) / len(values)
+    usable = stderr is not None and 0 <= stderr <= benchmark.max - benchmark.min
+    return Measured(raw, task.effective or benchmark.parts[part].questions, stderr if usable else None)
+
+
+def _unusable(
+    benchmark: Benchmark, tasks: dict[str, Task], measured: dict[str, Measured]
+) -> Iterator[Finding]:
+    """The findings that leave no value to show."""
+    label = benchmark.label
+    wrong = {part: task for part, task in tasks.items() if task.metrics and not _metric_keys(benchmark, task)}
+    if wrong:
+        seen = dict.fromkeys(key for task in wrong.values() for key in task.metrics if "_stderr," not in key)
+        wanted = listing(options[0].removesuffix(",none") for options in benchmark.metric_keys)
+        message = (
+            f"{label} was measured with {listing(key.removesuffix(',none') for key in seen)}, where the board uses "
+            f"{wanted}. The two do not compare, so it {_LEFT_OUT}. Rerun the unchanged task"
+        )
+        fix = (
+            "."
+            if benchmark.generative
+            else " on a back end that gives log-probabilities (--model hf or vllm)."
+        )
+        yield _finding("wrong-metric", "blocking", benchmark, message + fix)
+    if missing := [part for part in benchmark.parts if part not in measured and part not in wrong]:
+        what = f"{len(missing)} of its {len(benchmark.parts)} subtasks ({listing(missing, 24)})"
+        message = (
+            f"{label} has no value (absent or NaN){f' for {what}' if benchmark.subtasks else ''}, so it {_LEFT_OUT}. "
+            f"Run it whole: --tasks {benchmark.harness_tasks}."
+        )
+        yield _finding("missing-subtasks", "blocking", benchmark, message)
+    if outside := [m.raw for m in measured.values() if not benchmark.min <= m.raw <= benchmark.max]:
+        yield _out_of_range(benchmark, outside)
+
+
+def _set_up(benchmark: Benchmark, tasks: dict[str, Task]) -> Iterator[Finding]:
+    label = benchmark.label
+    sizes = [(task.original, benchmark.parts[part].questions) for part, task in tasks.items()]
+    if other := [(seen, wanted) for seen, wanted in sizes if seen is not None and wanted and seen != wanted]:
+        seen, wanted = map(sum, zip(*other, strict=True))
+        message = (
+            f"{label} ran on a set of {seen:,} questions where the board's has {wanted:,}. The score is for another "
+            f"test, so it {_LEFT_OUT}. Rerun with a current lm-eval and its own task files."
+        )
+        yield _finding("wrong-question-set", "blocking", benchmark, message)
+    if any(task.limited for task in tasks.values()):
+        asked, whole = (
+            sum(getattr(t, field) or 0 for t in tasks.values()) for field in ("effective", "original")
+        )
+        extent = f"on {asked:,} of {whole:,} questions" if asked and whole else "with a limit"
+        message = (
+            f"{label} ran {extent}, so its score is noisy and the rank provisional. Rerun without --limit."
+        )
+        yield _finding("limited-run", "warning", benchmark, message)
+    shots = sorted({task.shots for task in tasks.values() if task.shots is not None} - {benchmark.shots})
+    if shots and benchmark.shots is not None:
+        message = (
+            f"{label} ran {listing(f'{n}-shot' for n in shots)} where the board's ran {benchmark.shots}-shot, which "
+            f"can move the score by several points. Drop --num_fewshot, or set it to {benchmark.shots}."
+        )
+        yield _finding("fewshot-mismatch", "warning", benchmark, message)
+    if benchmark.scorer and any(_has_scorer(benchmark, task) is False for task in tasks.values()):
+        yield _finding(benchmark.scorer.code, "warning", benchmark, benchmark.scorer.message)
+
+
+def _has_scorer(benchmark: Benchmark, task: Task) -> bool | None:
+    scorer = benchmark.scorer
+    if scorer is None or any(key.partition(",")[0] == scorer.metric for key in task.metrics):
+        return True
+    return None if task.scorer is None else scorer.call in task.scorer
+
+
+def _zero(benchmark: Benchmark, score: Score) -> Iterator[Finding]:
+    if benchmark.generative and score.raw == 0:
+        message = (
+            f"{benchmark.label} is exactly 0. That usually means that no answer could be extracted, and the score is "
+            "too low. Read a few replies with --log_samples, and check --apply_chat_template and max_gen_toks."
+        )
+        yield _finding("zero-generative-score", "warning", benchmark, message)
+
+
+def _out_of_range(benchmark: Benchmark, values: list[float]) -> Finding:
+    percent = benchmark.is_fraction and all(1 < value <= 100 for value in values)
+    fix = "It looks like a percentage: divide by 100." if percent else "Use the file as the tool wrote it."
+    message = (
+        f"{benchmark.label} has the value {values[0]:g}, outside {benchmark.min:g} to {benchmark.max:g}, "
+        f"so it {_LEFT_OUT}. {fix}"
+    )
+    return _finding("out-of-range", "blocking", benchmark, message)
+
+
+def _finding(code: str, level: Level, benchmark: Benchmark, message: str) -> Finding:
+    return Finding(code, level, benchmark.key, f"{message} {benchmark.hints.get(code, '')}".strip())

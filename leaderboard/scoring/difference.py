@@ -1,0 +1,118 @@
+"""One entry minus another, and whether that is more than noise."""
+
+from collections.abc import Mapping
+
+import msgspec
+
+from leaderboard.records import Sheet
+from leaderboard.scoring.entries import Entry
+from leaderboard.scoring.normalize import Score, average
+from leaderboard.scoring.paired import Paired, pair
+from leaderboard.scoring.uncertainty import Z95, combine
+from leaderboard.suites import Benchmark, Suite
+
+Answered = Mapping[str, Mapping[str, Sheet]]
+"""An entry's one attempt at each part of each benchmark, as far as it has any."""
+
+
+class Gap(msgspec.Struct, frozen=True):
+    a: float
+    b: float
+    difference: float
+    stderr: float | None
+    low: float | None
+    high: float | None
+    beyond_noise: bool | None
+    """None when a side has no known error."""
+    method: str
+    """`paired` when answers that give both scores narrowed the interval, else `unpaired`."""
+    paired: Paired | None = None
+
+    @property
+    def verdict(self) -> str:
+        return (
+            "noise unknown"
+            if self.beyond_noise is None
+            else "beyond noise"
+            if self.beyond_noise
+            else "within noise"
+        )
+
+
+class Difference(msgspec.Struct, frozen=True):
+    benchmarks: dict[str, Gap]
+    average: Gap | None
+    """Over the benchmarks that both have."""
+    summary: str
+
+
+def difference(suite: Suite, a: Entry, b: Entry, answers_a: Answered, answers_b: Answered) -> Difference:
+    gaps = {}
+    for key, benchmark in suite.benchmarks.items():
+        ours, theirs = a.scores.get(key), b.scores.get(key)
+        if not (ours and theirs and ours.comparable and theirs.comparable):
+            continue
+        sheets = answers_a.get(key, {}), answers_b.get(key, {})
+        paired = pair(benchmark, *sheets) if all(sheets) else None
+        exact = (
+            paired
+            and not paired.left_out
+            and reproduces(benchmark, sheets[0], ours)
+            and reproduces(benchmark, sheets[1], theirs)
+        )
+        stderr = paired.stderr if paired and exact else combine([(1, ours.stderr), (1, theirs.stderr)])
+        gaps[key] = _gap(ours.normalized, theirs.normalized, stderr, bool(exact), paired)
+    weights = {key: suite.weights[key] for key in gaps if suite.weights[key]}
+    overall = None
+    if weights:
+        stderr = combine(
+            (weight / sum(weights.values()), gaps[key].stderr) for key, weight in weights.items()
+        )
+        all_paired = all(gaps[key].method == "paired" for key in weights)
+        overall = _gap(average(a.scores, weights).value, average(b.scores, weights).value, stderr, all_paired)
+    return Difference(gaps, overall, _summary(suite, gaps, overall))
+
+
+def reproduces(benchmark: Benchmark, sheets: Mapping[str, Sheet], score: Score) -> bool:
+    """Whether these answers give this raw score, and so come from the run that it is from."""
+    if score.raw is None or sheets.keys() != benchmark.parts.keys():
+        return False
+    marks = [sheet.attempts[0].marks.replace(".", "") or "0" for sheet in sheets.values()]
+    groups = ["".join(marks)] if benchmark.pool == "questions" else marks
+    return abs(sum(group.count("1") / len(group) for group in groups) / len(groups) - score.raw) < 1e-6
+
+
+def _gap(
+    a: float | None, b: float | None, stderr: float | None, exact: bool, paired: Paired | None = None
+) -> Gap:
+    a, b = a or 0.0, b or 0.0
+    method = "paired" if exact else "unpaired"
+    if stderr is None:
+        return Gap(a, b, a - b, None, None, None, None, method, paired)
+    margin = Z95 * stderr
+    return Gap(a, b, a - b, stderr, a - b - margin, a - b + margin, abs(a - b) > margin, method, paired)
+
+
+def _summary(suite: Suite, gaps: dict[str, Gap], overall: Gap | None) -> str:
+    if overall is None:
+        return "The two share no comparable benchmark."
+    scope = (
+        "the average" if len(gaps) == len(suite.benchmarks) else f"the average on {suite.labels(list(gaps))}"
+    )
+    if overall.b >= 1 and overall.difference <= 0:
+        opening = f"Keeps {overall.a / overall.b:.1%} of {scope}"
+    else:
+        opening = f"{'Gains' if overall.difference >= 0 else 'Loses'} {abs(overall.difference):.2f} points on {scope}"
+    fell = [key for key, gap in gaps.items() if gap.beyond_noise and gap.difference < 0]
+    rose = [key for key, gap in gaps.items() if gap.beyond_noise and gap.difference > 0]
+    unknown = [key for key, gap in gaps.items() if gap.beyond_noise is None]
+    moves = [f"{suite.labels(keys)} {verb}" for keys, verb in ((fell, "fell"), (rose, "rose")) if keys]
+    clauses = [opening]
+    if moves:
+        only = "only " if len(fell + rose) == 1 < len(gaps) and not unknown else ""
+        clauses.append(f"{only}{', and '.join(moves)} by more than noise")
+    elif len(unknown) < len(gaps):
+        clauses.append("no benchmark moved by more than noise")
+    if unknown:
+        clauses.append(f"the noise of {suite.labels(unknown)} is not known")
+    return "; ".join(clauses) + "."

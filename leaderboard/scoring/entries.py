@@ -1,0 +1,140 @@
+"""Merging runs into entries: one model, revision, precision and chat-template setting each."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from msgspec.structs import asdict, replace
+
+from leaderboard.records import Finding, Model, Run, Source, Table, Task
+from leaderboard.scoring import audit
+from leaderboard.scoring.matching import Contents
+from leaderboard.scoring.normalize import Average, Score, average, from_figure
+from leaderboard.scoring.uncertainty import interval
+from leaderboard.suites import Benchmark, Suite
+from leaderboard.text import digest
+
+_ROUNDING = 0.011
+_DESCRIPTIVE = Model.__struct_fields__[Model.__struct_fields__.index("type") :]
+
+
+class Entry(NamedTuple):
+    """A row of a board, or an upload that could be one."""
+
+    id: str
+    source: Source
+    model: Model
+    scores: dict[str, Score]
+    average: Average
+    findings: tuple[Finding, ...] = ()
+    runs: tuple[Run, ...] = ()
+    """Oldest first. A published row has none."""
+
+    @property
+    def provisional(self) -> bool:
+        return any(score.limited for score in self.scores.values())
+
+    @property
+    def label(self) -> str:
+        return f"{self.model.name} ({self.model.variant})" if self.model.variant else self.model.name
+
+
+def published_entries(suite: Suite, table: Table) -> Iterable[Entry]:
+    """A published row's id leaves out its revision, so that links outlive a new snapshot."""
+    seen: dict[str, int] = defaultdict(int)
+    weights = suite.weights
+    for run in table.runs:
+        model = run.model
+        key = f"{model.name}|{model.precision}|{model.chat_template}"
+        seen[key] += 1
+        scores = {k: from_figure(b, run.figures[k]) for k, b in suite.benchmarks.items() if k in run.figures}
+        mean = average(scores, weights)
+        # The published average stands, unless the suite has since been given other weights.
+        if run.average is not None and mean.value is not None and abs(run.average - mean.value) < _ROUNDING:
+            mean = Average(run.average, mean.stderr, *interval(run.average, mean.stderr))
+        yield Entry(digest(f"{key}|{seen[key]}", 12), "published", model, scores, mean)
+
+
+def local_entries(suite: Suite, runs: Iterable[Run]) -> list[Entry]:
+    """The entries that runs make on a suite. The order of the runs changes nothing."""
+    unique = {run.id: run for run in sorted(runs, key=lambda run: run.file, reverse=True)}
+    by_name: dict[str, list[Run]] = defaultdict(list)
+    for _, run in sorted(unique.items(), key=lambda item: (item[1].date or "", item[0])):
+        by_name[run.model.name.casefold()].append(run)
+    return [_entry(suite, *group) for name in sorted(by_name) for group in _groups(by_name[name])]
+
+
+def _groups(runs: list[Run]) -> list[tuple[Model, list[Run]]]:
+    """One model's runs, by key.
+
+    Other tools report a name and no set-up. Their rows join the model's only set-up, and stay apart
+    where it has several. Each variant is an entry of its own, with the model's other scores.
+    """
+    plain = Model(runs[0].model.name).id
+    bare = [run for run in runs if not run.tasks and replace(run.model, variant=None).id == plain]
+    keyed: dict[str, list[Run]] = defaultdict(list)
+    for run in runs:
+        if run not in bare:
+            keyed[run.model.id].append(run)
+    groups = [(group[-1].model, group) for _, group in sorted(keyed.items())]
+    if not bare:
+        return groups
+    host = (
+        0 if len(groups) == 1 else next((at for at, group in enumerate(groups) if group[0].id == plain), None)
+    )
+    model, shared = (bare[-1].model, []) if host is None else groups.pop(host)
+    for variant in sorted({run.model.variant for run in bare if run.model.variant}) or [""]:
+        members = [r for r in runs if r in shared or (r in bare and r.model.variant in (None, variant))]
+        groups.append((replace(model, variant=variant or model.variant), members))
+    return groups
+
+
+def _entry(suite: Suite, model: Model, runs: list[Run]) -> Entry:
+    for run in reversed(runs):
+        known = asdict(run.model)
+        model = replace(
+            model, **{field: known[field] for field in _DESCRIPTIVE if getattr(model, field) is None}
+        )
+    model = replace(model, submitted=model.submitted or (runs[-1].date or "")[:10] or None)
+    contents = [Contents(run) for run in runs]
+    scores, findings = {}, []
+    unknown: list[str] = []
+    for key, benchmark in suite.benchmarks.items():
+        if counted := _counted(suite, benchmark, contents):
+            findings += counted.findings
+            unknown += counted.unknown
+            if counted.score:
+                scores[key] = counted.score
+            continue
+        if names := [name for content in contents for name in content.look_alikes(benchmark)]:
+            findings.append(audit.look_alike(benchmark, names))
+        findings.append(audit.not_run(benchmark))
+    findings += [note for run in runs for note in run.notes if note.benchmark in (None, *suite.benchmarks)]
+    findings += filter(None, [audit.chat_template(model)])
+    if model.chat_template is None and any(run.tasks for run in runs):
+        unknown.append("chat template")
+    if unknown:
+        findings.append(audit.settings_unknown(dict.fromkeys(unknown)))
+    mean = average(scores, suite.weights)
+    return Entry(model.id, "local", model, scores, mean, audit.gravest_first(findings), tuple(runs))
+
+
+def _counted(suite: Suite, benchmark: Benchmark, contents: list[Contents]) -> audit.Assessment | None:
+    """The latest comparable whole run; failing that, the subtasks of several runs put together."""
+    candidates = [found for content in contents if (found := audit.assess(suite, benchmark, content))]
+    if len(candidates) > 1 and not any(_merit(found) == (True, True, True) for found in candidates):
+        pooled: dict[str, Task] = {}
+        for content in contents:
+            for part, task in content.tasks(suite, benchmark).items():
+                if part not in pooled or pooled[part].limited or not task.limited:
+                    pooled[part] = task
+        if pooled:
+            candidates.append(
+                audit.assess_tasks(benchmark, {p: pooled[p] for p in benchmark.parts if p in pooled})
+            )
+    return max(reversed(candidates), key=_merit, default=None)
+
+
+def _merit(assessment: audit.Assessment) -> tuple[bool, bool, bool]:
+    score = assessment.score
+    return (score.comparable, True, not score.limited) if score else (False, False, False)

@@ -1,0 +1,154 @@
+"""From raw values to scores between random guessing (0) and perfect (100). Nothing is rounded."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import NamedTuple
+
+import msgspec
+
+from leaderboard.records import Figure
+from leaderboard.scoring.uncertainty import Z95, combine, effective_size, interval, variance
+from leaderboard.suites import Benchmark
+
+
+class Measured(NamedTuple):
+    raw: float
+    questions: int | None
+    stderr: float | None = None
+    """As the harness reports it; used only where the metric is not a share of questions."""
+
+
+class Part(msgspec.Struct, frozen=True):
+    """One subtask's line in the arithmetic."""
+
+    name: str
+    raw: float
+    questions: int | None
+    share: float
+    """Its weight in the benchmark; the shares add up to 1."""
+    baseline: float
+    normalized: float | None
+    """None where the benchmark is normalized once, after pooling."""
+    clamped: bool
+
+
+class Score(msgspec.Struct, frozen=True):
+    raw: float | None
+    normalized: float | None
+    stderr: float | None = None
+    low: float | None = None
+    high: float | None = None
+    comparable: bool = True
+    """False when a blocking finding keeps it out of average and placement."""
+    limited: bool = False
+    approximate: bool = False
+    """The interval comes from the raw mean, for want of subtasks."""
+    subtasks: tuple[Part, ...] = ()
+
+
+class Average(NamedTuple):
+    value: float | None = None
+    stderr: float | None = None
+    low: float | None = None
+    high: float | None = None
+
+
+def norm(raw: float, floor: float, perfect: float) -> float:
+    return 100 * max(0.0, (raw - floor) / (perfect - floor))
+
+
+def slope(benchmark: Benchmark, part: str | None = None) -> float:
+    """Normalized points for each unit of raw score, above the floor."""
+    return 100 / abs(benchmark.perfect - benchmark.floor(part))
+
+
+def shares(benchmark: Benchmark, sizes: Mapping[str, int | None]) -> dict[str, float]:
+    weights = {part: (size or 1) if benchmark.pool == "questions" else 1 for part, size in sizes.items()}
+    total = sum(weights.values())
+    return {part: weight / total for part, weight in weights.items()}
+
+
+def from_subtasks(benchmark: Benchmark, measured: Mapping[str, Measured]) -> Score:
+    each = benchmark.normalize == "subtasks"
+    parts = []
+    for name, share in shares(benchmark, {name: m.questions for name, m in measured.items()}).items():
+        (raw, questions, _), floor = measured[name], benchmark.floor(name)
+        clamped = each and (raw > floor if benchmark.lower_is_better else raw < floor)
+        parts.append(
+            Part(
+                name,
+                raw,
+                questions,
+                share,
+                floor,
+                norm(raw, floor, benchmark.perfect) if each else None,
+                clamped,
+            )
+        )
+    raw = min(benchmark.max, math.fsum(part.share * part.raw for part in parts))
+    if each:
+        normalized = min(100.0, math.fsum(part.share * (part.normalized or 0) for part in parts))
+    else:
+        normalized = norm(raw, benchmark.floor(), benchmark.perfect)
+    if benchmark.nested and benchmark.is_fraction:
+        n = effective_size(part.questions or 1 for part in parts)
+        stderr: float | None = slope(benchmark) * math.sqrt(variance(raw, n))
+    else:
+        stderr = combine(
+            (p.share * slope(benchmark, p.name), _stderr(benchmark, measured[p.name])) for p in parts
+        )
+    return Score(raw, normalized, stderr, *interval(normalized, stderr), subtasks=tuple(parts))
+
+
+def from_figure(benchmark: Benchmark, figure: Figure) -> Score:
+    """A score from a whole benchmark's figure. A normalized value that comes with it is kept as it is."""
+    raw, normalized = figure.raw, figure.normalized
+    floor, perfect = benchmark.mean_floor, benchmark.perfect
+    if normalized is None:
+        if raw is None or (benchmark.normalize == "subtasks" and benchmark.subtasks):
+            return Score(raw, None, comparable=False)
+        normalized = norm(raw, floor, perfect)
+    if figure.low is not None and figure.high is not None:
+        low, high = sorted(min(100.0, norm(bound, floor, perfect)) for bound in (figure.low, figure.high))
+        return Score(raw, normalized, (high - low) / (2 * Z95), low, high)
+    stderr = None if figure.stderr is None else figure.stderr * slope(benchmark)
+    approximate = False
+    if stderr is None and (terms := _variance_terms(benchmark)):
+        p = floor + normalized / 100 * (perfect - floor) if raw is None else raw
+        stderr = math.sqrt(sum([weight * variance(p, n) for n, weight in terms]))
+        approximate = bool(benchmark.subtasks)
+    return Score(raw, normalized, stderr, *interval(normalized, stderr), approximate=approximate)
+
+
+def average(scores: Mapping[str, Score], weights: Mapping[str, float]) -> Average:
+    """The weighted mean; none at all unless every weighted benchmark is there and comparable."""
+    total = sum(weights.values())
+    used = [(weight / total, scores.get(key)) for key, weight in weights.items() if weight]
+    known = [(share, s) for share, s in used if s and s.comparable]
+    if not used or len(known) < len(used):
+        return Average()
+    value = min(100.0, math.fsum(share * (score.normalized or 0) for share, score in known))
+    stderr = combine((share, score.stderr) for share, score in known)
+    return Average(value, stderr, *interval(value, stderr))
+
+
+def _stderr(benchmark: Benchmark, measured: Measured) -> float | None:
+    if benchmark.is_fraction and measured.questions:
+        return math.sqrt(variance(measured.raw, measured.questions))
+    return measured.stderr
+
+
+@lru_cache(maxsize=256)
+def _variance_terms(benchmark: Benchmark) -> tuple[tuple[float, float], ...]:
+    """(n, squared weight) for each size of subtask: all that a published row's variance needs."""
+    sizes = {name: part.questions for name, part in benchmark.parts.items() if part.questions}
+    if not benchmark.is_fraction or len(sizes) < len(benchmark.parts):
+        return ()
+    if benchmark.nested:
+        return ((effective_size(sizes.values()), slope(benchmark) ** 2),)
+    terms: dict[float, float] = defaultdict(float)
+    for name, share in shares(benchmark, sizes).items():
+        terms[sizes[name]] += (share * slope(benchmark, name)) ** 2
+    return tuple(terms.items())

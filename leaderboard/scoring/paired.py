@@ -1,0 +1,112 @@
+"""Two models on the same questions: who was right where the other was wrong."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping
+
+import msgspec
+
+from leaderboard.records import Questions, Sheet
+from leaderboard.scoring.normalize import shares, slope
+from leaderboard.scoring.uncertainty import Z95, combine
+from leaderboard.suites import Benchmark
+
+
+class Paired(msgspec.Struct, frozen=True):
+    both: int
+    only_a: int
+    only_b: int
+    neither: int
+    left_out: int
+    """Questions that only one of the two answered."""
+    difference: float
+    """A minus B on the paired questions, in normalized points before any clamp."""
+    stderr: float
+    low: float
+    high: float
+    p: float
+    """Exact two-sided McNemar test."""
+    subtasks: dict[str, "Paired"] = {}
+
+
+def question_keys(questions: Questions, by_hash: bool) -> list[object]:
+    """What makes two questions the same. A question that a task repeats pairs with its own repeat."""
+    if not (by_hash and questions.hashes):
+        return list(questions.ids)
+    seen: Counter[str] = Counter()
+    keys: list[object] = []
+    for found in questions.hashes:
+        seen[found] += 1
+        keys.append((found, seen[found]))
+    return keys
+
+
+def pair(benchmark: Benchmark, a: Mapping[str, Sheet], b: Mapping[str, Sheet]) -> Paired | None:
+    """From each side's one attempt at each part; None when they share no question."""
+    cells = {part: _cells(a.get(part), b.get(part)) for part in benchmark.parts}
+    parts = {part: _paired(found, slope(benchmark, part)) for part, found in cells.items() if sum(found[:4])}
+    if not parts:
+        return None
+    sizes = {part: sum(cells[part][:4]) for part in parts}
+    if benchmark.nested:  # the largest set holds every question once
+        sizes = dict([max(sizes.items(), key=lambda item: item[1])])
+    weights = shares(benchmark, sizes)
+    difference = sum(weight * parts[part].difference for part, weight in weights.items())
+    stderr = combine((weight, parts[part].stderr) for part, weight in weights.items()) or 0.0
+    counted = (cells[part] for part in (sizes if benchmark.nested else cells))
+    return _result(
+        [sum(column) for column in zip(*counted, strict=True)],
+        difference,
+        stderr,
+        parts if benchmark.subtasks else {},
+    )
+
+
+def mcnemar(only_a: int, only_b: int) -> float:
+    from scipy.special import bdtr
+
+    return 1.0 if only_a == only_b else min(1.0, 2 * float(bdtr(min(only_a, only_b), only_a + only_b, 0.5)))
+
+
+def _cells(a: Sheet | None, b: Sheet | None) -> list[int]:
+    """Both, only A, only B, neither, left out."""
+    by_hash = bool(a and b and a.questions.hashes and b.questions.hashes)
+    ours, theirs = (_answered(sheet, by_hash) if sheet else {} for sheet in (a, b))
+    outcomes = Counter(mark + theirs[key] for key, mark in ours.items() if key in theirs)
+    return [
+        *(outcomes[both] for both in ("11", "10", "01", "00")),
+        len(ours) + len(theirs) - 2 * outcomes.total(),
+    ]
+
+
+def _answered(sheet: Sheet, by_hash: bool) -> dict[object, str]:
+    marks = zip(question_keys(sheet.questions, by_hash), sheet.attempts[0].marks, strict=True)
+    return {key: mark for key, mark in marks if mark != "."}
+
+
+def _paired(cells: list[int], scale: float) -> Paired:
+    """The Wald error of a paired difference, with Agresti and Min's half a question added to each cell.
+
+    As for a single score, the addition only keeps few flips from looking certain: the centre stays.
+    """
+    n, only_a, only_b = sum(cells[:4]), cells[1], cells[2]
+    variance = (only_a + only_b + 1 - (only_a - only_b) ** 2 / (n + 2)) / (n + 2) ** 2
+    return _result(cells, scale * (only_a - only_b) / n, scale * math.sqrt(variance), {})
+
+
+def _result(cells: list[int], difference: float, stderr: float, subtasks: dict[str, Paired]) -> Paired:
+    both, only_a, only_b, neither, left_out = cells
+    low, high = difference - Z95 * stderr, difference + Z95 * stderr
+    return Paired(
+        both,
+        only_a,
+        only_b,
+        neither,
+        left_out,
+        difference,
+        stderr,
+        low,
+        high,
+        mcnemar(only_a, only_b),
+        subtasks,
+    )

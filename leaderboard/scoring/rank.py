@@ -1,0 +1,98 @@
+"""Ranks and rank ranges over a whole board, by sorting."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leaderboard.scoring.uncertainty import Z95
+
+Floats = NDArray[np.float64]
+TIE = 1e-9
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """Each entry's average and place. NaN stands for none: no average, no rank; no error, no range."""
+
+    average: Floats
+    stderr: Floats
+
+    @classmethod
+    def weighted(
+        cls, scores: Mapping[str, Floats], stderr: Mapping[str, Floats], weights: Mapping[str, float]
+    ) -> "Ranking":
+        total = sum(weights.values())
+        shares = {key: weight / total for key, weight in weights.items() if weight}
+        average = np.sum([share * scores[key] for key, share in shares.items()], axis=0)
+        variance = np.sum([(share * stderr[key]) ** 2 for key, share in shares.items()], axis=0)
+        return cls(average, np.where(np.isnan(average), np.nan, np.sqrt(variance)))
+
+    def within(self, chosen: NDArray[np.bool_]) -> "Ranking":
+        return Ranking(np.where(chosen, self.average, np.nan), np.where(chosen, self.stderr, np.nan))
+
+    @cached_property
+    def of(self) -> int:
+        return int(np.count_nonzero(~np.isnan(self.average)))
+
+    @cached_property
+    def low(self) -> Floats:
+        return np.maximum(0, self.average - Z95 * self.stderr)
+
+    @cached_property
+    def high(self) -> Floats:
+        return np.minimum(100, self.average + Z95 * self.stderr)
+
+    @cached_property
+    def rank(self) -> Floats:
+        return self._own(self.average, 1 + self._above(self._sorted_averages, self.average + TIE))
+
+    @cached_property
+    def order(self) -> NDArray[np.intp]:
+        """Positions from the first rank to the last, and then those with none."""
+        return np.argsort(self.rank, kind="stable")
+
+    @cached_property
+    def best(self) -> Floats:
+        return self._own(self.high, 1 + self._above(self._sorted_lows, self.high + TIE))
+
+    @cached_property
+    def worst(self) -> Floats:
+        # The entry itself is among those not wholly below it, and stands for the "1 +".
+        return self._own(self.low, self._above(self._sorted_highs, self.low - TIE))
+
+    def place(self, average: float) -> int:
+        """The rank that a newcomer would take."""
+        return 1 + int(self._above(self._sorted_averages, average + TIE))
+
+    def span(self, low: float, high: float) -> tuple[int, int]:
+        """A newcomer's best and worst rank."""
+        return 1 + int(self._above(self._sorted_lows, high + TIE)), 1 + int(
+            self._above(self._sorted_highs, low - TIE)
+        )
+
+    @cached_property
+    def _sorted_averages(self) -> Floats:
+        return self._sorted(self.average)
+
+    @cached_property
+    def _sorted_lows(self) -> Floats:
+        return self._sorted(self.low)
+
+    @cached_property
+    def _sorted_highs(self) -> Floats:
+        return self._sorted(self.high)
+
+    def _sorted(self, values: Floats) -> Floats:
+        """An entry with an average and no interval counts as a point."""
+        return np.sort(np.where(np.isnan(values), self.average, values))[: self.of]
+
+    def _above(self, ascending: Floats, values: Floats | float) -> Any:
+        return self.of - np.searchsorted(ascending, values, side="right")
+
+    @staticmethod
+    def _own(needed: Floats, places: Floats) -> Floats:
+        return np.where(np.isnan(needed), np.nan, places)

@@ -1,0 +1,100 @@
+"""Repeated runs of one model as a set: a spread that is measured, unlike the sampling error."""
+
+import statistics
+from collections.abc import Iterable
+
+import msgspec
+
+from leaderboard.records import Run
+from leaderboard.scoring import audit
+from leaderboard.scoring.entries import Entry
+from leaderboard.scoring.matching import Contents
+from leaderboard.scoring.normalize import average
+from leaderboard.suites import Suite
+from leaderboard.text import digest
+
+
+class Repeat(msgspec.Struct, frozen=True):
+    file: str
+    date: str | None
+    scores: dict[str, float]
+    """Normalized, by benchmark, and `average` where the run has one."""
+    set_aside: list[str]
+    """The benchmarks on which it is shortened or not comparable, and so outside the spread."""
+    settings: dict[str, str | None]
+    """Only those that differ within the set."""
+
+
+class Spread(msgspec.Struct, frozen=True):
+    runs: int
+    mean: float
+    sd: float
+    min: float
+    max: float
+
+
+class Repeats(msgspec.Struct, frozen=True):
+    runs: list[Repeat]
+    spread: dict[str, Spread]
+
+
+def repeats(suite: Suite, entry: Entry, others: Iterable[Entry] = ()) -> Repeats | None:
+    """The entry's runs and those that differ from it only by chat template; None unless a benchmark repeats."""
+
+    def weights_of(of: Entry) -> str:
+        return msgspec.structs.replace(of.model, chat_template=None).id
+
+    siblings = [other for other in others if other.id != entry.id and weights_of(other) == weights_of(entry)]
+    runs = sorted(
+        (run for member in (entry, *siblings) for run in member.runs), key=lambda run: run.date or ""
+    )
+    if len(runs) < 2:
+        return None
+    assessed = [
+        {key: found for key, b in suite.benchmarks.items() if (found := audit.assess(suite, b, contents))}
+        for contents in map(Contents, runs)
+    ]
+    repeated = {key for key in suite.benchmarks if sum(key in found for found in assessed) > 1}
+    members = [(run, found) for run, found in zip(runs, assessed, strict=True) if repeated & found.keys()]
+    if not members:
+        return None
+    common = set.intersection(*({task.name for task in run.tasks} for run, _ in members))
+    settings = [_settings(run, common) for run, _ in members]
+    differing = sorted(name for name in set().union(*settings) if len({s.get(name) for s in settings}) > 1)
+    rows = []
+    for (run, found), own in zip(members, settings, strict=True):
+        scores = {key: a.score for key, a in found.items() if a.score}
+        whole = {key: score for key, score in scores.items() if score.comparable and not score.limited}
+        values = {key: s.normalized for key, s in scores.items()} | {
+            "average": average(whole, suite.weights).value
+        }
+        known = {key: value for key, value in values.items() if value is not None}
+        rows.append(
+            Repeat(
+                run.file,
+                run.date,
+                known,
+                [k for k in found if k not in whole],
+                {n: own.get(n) for n in differing},
+            )
+        )
+    spread = {}
+    for key in ("average", *suite.benchmarks):
+        counted = [row.scores[key] for row in rows if key in row.scores and key not in row.set_aside]
+        if len(counted) > 1:
+            spread[key] = Spread(
+                len(counted), statistics.fmean(counted), statistics.stdev(counted), min(counted), max(counted)
+            )
+    return Repeats(rows, spread)
+
+
+def _settings(run: Run, common: set[str]) -> dict[str, str]:
+    tasks = [task for task in run.tasks if task.name in common]
+    return {
+        **run.arguments,
+        **run.settings,
+        "back end": run.backend or "unknown",
+        "apply_chat_template": str(run.model.chat_template),
+        "shots": "/".join(map(str, sorted({task.shots for task in tasks if task.shots is not None}))),
+        "prompt format": digest(repr([task.prompt for task in tasks]), 6),
+    }

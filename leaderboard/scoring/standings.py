@@ -1,0 +1,150 @@
+"""A whole board as columns, for ranking, filtering and analysis."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leaderboard.records import Model
+from leaderboard.scoring.rank import Floats, Ranking
+from leaderboard.suites import Suite
+from leaderboard.text import count
+
+Mask = NDArray[np.bool_]
+Positions = NDArray[np.intp]
+
+SIZES = {"0-3B": (0, 3), "3-7B": (3, 7), "7-65B": (7, 65), "65B+": (65, np.inf)}
+"""Billions of parameters, from the first bound up to but not including the second."""
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a board's rows come from."""
+
+    kind: str
+    """`starter`, `hub`, `file`, or `none` for a suite with no published table."""
+    name: str = ""
+    time: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Standings:
+    """Every array has an item for each entry, in the same order. Missing is NaN or None."""
+
+    suite: Suite
+    origin: Origin
+    columns: dict[str, NDArray[Any]]
+    """`id`, `model`, `source`, `average`, `provisional`, `approximate` and the model's metadata."""
+    raw: dict[str, Floats]
+    normalized: dict[str, Floats]
+    stderr: dict[str, Floats]
+    comparable: dict[str, Mask]
+    counted: dict[str, Floats]
+    """The normalized scores that may be ranked: comparable, and from whole runs."""
+    ratings: tuple[tuple[str, float], ...] = ()
+    _rankings: dict[tuple[float, ...], Ranking] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.columns["id"])
+
+    @cached_property
+    def official(self) -> Ranking:
+        return Ranking(
+            self.columns["average"], Ranking.weighted(self.counted, self.stderr, self.suite.weights).stderr
+        )
+
+    def ranking(self, weights: Mapping[str, float] | None = None) -> Ranking:
+        """The board under other weights. A benchmark that they do not list has none."""
+        full = (
+            {key: weights.get(key, 0.0) for key in self.suite.benchmarks} if weights else self.suite.weights
+        )
+        if full == self.suite.weights:
+            return self.official
+        key = tuple(full.values())
+        if (ranking := self._rankings.get(key)) is None:
+            if len(self._rankings) >= 16:
+                self._rankings.clear()
+            ranking = self._rankings[key] = Ranking.weighted(self.counted, self.stderr, full)
+        return ranking
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        return {entry: at for at, entry in enumerate(self.columns["id"])}
+
+    @cached_property
+    def submitted(self) -> NDArray[np.datetime64]:
+        return self.columns["submitted"].astype("datetime64[D]")
+
+    @cached_property
+    def by_name(self) -> dict[str, list[int]]:
+        """Positions by case-folded model name, the highest average first."""
+        found = defaultdict(list)
+        names = self.columns["model"]
+        for at in np.argsort(-self.columns["average"], kind="stable").tolist():
+            found[names[at].casefold()].append(at)
+        return dict(found)
+
+    def named(self, name: str | None, precision: str | None = None) -> list[int]:
+        """A model's rows: those of this precision first, and published ones before local ones."""
+        rows = self.by_name.get((name or "").casefold(), [])
+        return sorted(
+            rows,
+            key=lambda at: (
+                self.columns["precision"][at] != precision,
+                self.columns["source"][at] == "local",
+            ),
+        )
+
+    def own_rows(self, model: Model) -> list[int]:
+        return [
+            at
+            for name in model.names
+            for at in self.named(name, model.precision)
+            if self.columns["id"][at] != model.id
+        ]
+
+    def label(self, at: int) -> str:
+        name, variant = self.columns["model"][at], self.columns["variant"][at]
+        return f"{name} ({variant})" if variant else str(name)
+
+    def set_up(self, at: int) -> str:
+        """What tells this row from the same model's others."""
+        value = {
+            name: self.columns[name][at]
+            for name in ("precision", "quantization", "chat_template", "revision", "source")
+        }
+        parts = (
+            value["precision"],
+            value["quantization"],
+            value["chat_template"] and "chat template",
+            (value["revision"] or "")[:7],
+        )
+        return ", ".join([*filter(None, parts), value["source"]])
+
+    @cached_property
+    def description(self) -> str:
+        """Which data this is: source, date and number of models."""
+        local = int(np.count_nonzero(self.columns["source"] == "local"))
+        rows, published = len(self) - local, self.suite.published
+        if self.origin.kind == "none":
+            return f"{count(local, 'model')} from local results"
+        credit = published.credit if published else "a published table"
+        if self.origin.kind == "starter":
+            whole = f" of the {published.models:,}" if published and published.models else ""
+            text = f"{f'Starter: {rows:,}{whole} models' if whole else count(rows, 'model')} from {credit}"
+            text += f", {published.date}" if published else ""
+        else:
+            last = max(
+                filter(None, self.columns["submitted"][self.columns["source"] == "published"]), default=None
+            )
+            text = f"{count(rows, 'model')} from {credit} ({self.origin.name}{f', submissions up to {last}' if last else ''})"
+        return text + (f", and {local:,} local" if local else "")
+
+    @property
+    def is_starter(self) -> bool:
+        """Whether this is only a sample of a published board that can be fetched."""
+        return self.origin.kind == "starter" and bool(self.suite.published and self.suite.published.dataset)

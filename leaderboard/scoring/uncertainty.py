@@ -1,0 +1,38 @@
+"""Sampling error: how much a score could move on another draw of as many questions."""
+
+import math
+from collections.abc import Iterable
+
+Z95 = 1.96
+
+
+def variance(p: float, n: float) -> float:
+    """Of a proportion. As in Agresti-Coull p is pulled towards 1/2, so that 0 of 1 is not certain.
+
+    Unlike there, the divisor stays n.
+    """
+    pulled = (p * n + 2) / (n + 4)
+    return pulled * (1 - pulled) / n
+
+
+def effective_size(nested_sizes: Iterable[int]) -> float:
+    """Kish's effective n for sets that each lie inside the next, so that questions count repeatedly."""
+    sizes = sorted(nested_sizes)
+    layers = (size - inner for inner, size in zip([0, *sizes], sizes, strict=False))
+    return sum(sizes) ** 2 / sum(layer * (len(sizes) - at) ** 2 for at, layer in enumerate(layers))
+
+
+def combine(terms: Iterable[tuple[float, float | None]]) -> float | None:
+    """The standard error of a weighted sum of independent values, from (weight, error) pairs."""
+    scaled = []
+    for weight, stderr in terms:
+        if stderr is None:
+            return None
+        scaled.append(weight * stderr)
+    return math.hypot(*scaled)
+
+
+def interval(score: float | None, stderr: float | None) -> tuple[float, float] | tuple[None, None]:
+    if score is None or stderr is None:
+        return None, None
+    return max(0.0, score - Z95 * stderr), min(100.0, score + Z95 * stderr)

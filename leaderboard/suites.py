@@ -1,0 +1,278 @@
+"""A suite's benchmarks, subtasks, metrics, baselines and shots, loaded from TOML."""
+
+import re
+import tomllib
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+
+import msgspec
+from msgspec import Meta
+
+from leaderboard.environment import shipped
+from leaderboard.errors import LeaderboardError
+from leaderboard.records import Model
+from leaderboard.text import clean, digest, listing, slug
+
+DEFAULT_SUITE = "open-llm-v2"
+SUITE_KEY = re.compile(r"[a-z0-9][a-z0-9_-]*")
+# A benchmark's key names a column in tables, searches and exports, beside these.
+RESERVED = {
+    *Model.__struct_fields__,
+    *("id", "rank", "model", "source", "average", "stderr", "low", "high", "best", "worst", "move"),
+    *("interval", "range", "provisional", "arena", "size", "position", "base", "benchmarks", "approximate"),
+    *("flag_reason", "flag_link", "suite", "unit", "runs"),
+}
+
+Count = Annotated[int, Meta(ge=1)]
+Choices = Annotated[int, Meta(ge=2)]
+Number = Annotated[float, Meta(ge=-1e12, le=1e12)]
+Name = Annotated[str, Meta(min_length=1)]
+Names = Name | Annotated[tuple[Name, ...], Meta(min_length=1)]
+
+
+class _Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True, dict=True, eq=False):
+    pass
+
+
+class Subtask(_Section, frozen=True):
+    choices: Choices | None = None
+    baseline: Number | None = None
+    questions: Count | None = None
+
+
+class Scorer(_Section, frozen=True):
+    """How to tell that answers were checked the way the board's were. Either sign is enough."""
+
+    code: str
+    metric: str
+    call: str
+    message: str
+
+
+class Benchmark(_Section, frozen=True):
+    """One `[benchmarks.KEY]` section; docs/suites.md explains each field."""
+
+    key: str
+    label: str
+    about: str = ""
+    columns: tuple[str, ...] = ()
+    published_as: str = ""
+    task: Names = ()
+    look_alikes: tuple[str, ...] = ()
+    metric: Names = "acc"
+    mean_of: tuple[Name, ...] = ()
+    filter: Names = "none"
+    shots: Annotated[int, Meta(ge=0)] | None = None
+    min: Number = 0.0
+    max: Number = 1.0
+    lower_is_better: bool = False
+    choices: Choices | None = None
+    baseline: Number | None = None
+    questions: Count | None = None
+    subtasks: dict[str, Subtask] = {}
+    pool: Literal["mean", "questions"] = "mean"
+    normalize: Literal["pooled", "subtasks"] = "pooled"
+    nested: bool = False
+    generative: bool = False
+    weight: Annotated[float, Meta(ge=0, le=1e6)] = 1.0
+    scorer: Scorer | None = None
+    hints: dict[str, str] = {}
+    run: str | None = None
+    command: str | None = None
+
+    @cached_property
+    def parts(self) -> dict[str, Subtask]:
+        """The subtasks; a benchmark without any is its own single part, named ''."""
+        return self.subtasks or {"": Subtask(questions=self.questions)}
+
+    @cached_property
+    def task_names(self) -> dict[str, tuple[str, ...]]:
+        """For each part, the slugs of the task names that it goes by."""
+        return {part: tuple(slug(t.replace("{}", part)) for t in _many(self.task)) for part in self.parts}
+
+    @cached_property
+    def metric_keys(self) -> tuple[tuple[str, ...], ...]:
+        """For each value in a part's mean, the `metric,filter` keys that can supply it, best first."""
+        groups = [(metric,) for metric in self.mean_of] or [_many(self.metric)]
+        return tuple(tuple(f"{m},{f}" for m in group for f in _many(self.filter)) for group in groups)
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """The slugs of the headers under which a table may give this benchmark."""
+        return tuple(dict.fromkeys(slug(name) for name in (self.key, self.label, self.published_as, *self.columns) if name))
+
+    @cached_property
+    def harness_tasks(self) -> str | None:
+        """What `lm_eval --tasks` calls it; None when another tool runs it."""
+        if self.run or not self.task:
+            return self.run
+        return ",".join(_many(self.task)[0].replace("{}", part) for part in self.parts)
+
+    @property
+    def perfect(self) -> float:
+        return self.min if self.lower_is_better else self.max
+
+    @property
+    def is_fraction(self) -> bool:
+        return (self.min, self.max) == (0, 1)
+
+    @property
+    def raw_scale(self) -> float:
+        """What raw values are multiplied by to be shown: fractions read better as percentages."""
+        return 100.0 if self.is_fraction else 1.0
+
+    def floor(self, part: str | None = None) -> float:
+        """The raw value that normalizes to 0: that of random guessing, else the worst possible."""
+        for level in (self.parts[part], self) if part is not None else (self,):
+            if level.baseline is not None:
+                return level.baseline
+            if level.choices:
+                return 1 / level.choices
+        return self.max if self.lower_is_better else self.min
+
+    @cached_property
+    def mean_floor(self) -> float:
+        if self.normalize == "pooled":
+            return self.floor()
+        return sum(self.floor(part) for part in self.parts) / len(self.parts)
+
+
+class Published(_Section, frozen=True):
+    """Who published this suite's board, and where the whole of it is."""
+
+    credit: str
+    date: str
+    models: Count | None = None
+    dataset: str | None = None
+    results: str | None = None
+    details: str | None = None
+
+
+class Suite(_Section, frozen=True):
+    key: str
+    name: str
+    fingerprint: str
+    benchmarks: dict[str, Benchmark]
+    about: str = ""
+    other_shots: Literal["no-match", "warn"] = "no-match"
+    published: Published | None = None
+
+    @property
+    def weights(self) -> dict[str, float]:
+        return {key: benchmark.weight for key, benchmark in self.benchmarks.items()}
+
+    def label(self, key: str) -> str:
+        return self.benchmarks[key].label if key in self.benchmarks else key.capitalize()
+
+    def labels(self, keys: list[str] | tuple[str, ...]) -> str:
+        return listing(map(self.label, keys), most=10)
+
+    def find(self, name: str) -> Benchmark | None:
+        return next((b for b in self.benchmarks.values() if slug(name) in b.names), None)
+
+
+class Suites(dict[str, Suite]):
+    """By key. A file with a mistake spoils only its own suite: asking for that one reports it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.mistakes: dict[str, str] = {}
+
+    def __missing__(self, key: str) -> Suite:
+        unknown = f"There is no suite '{clean(key, 60)}'. Choose from {listing(self, 30)}."
+        raise LeaderboardError(self.mistakes.get(key, unknown))
+
+
+def suite_files(home: Path | None) -> list[Path]:
+    built_in = sorted(shipped("data/suites").glob("*.toml"), key=lambda p: (p.stem != DEFAULT_SUITE, p))
+    return built_in + (sorted((home / "suites").glob("*.toml")) if home else [])
+
+
+def load_suites(home: Path | None = None) -> Suites:
+    """The built-in suites and the home folder's; one of the latter replaces its namesake."""
+    suites = Suites()
+    for path in suite_files(home):
+        try:
+            suites[path.stem] = load_suite(path)
+        except LeaderboardError as error:
+            suites.pop(path.stem, None)
+            suites.mistakes[path.stem] = str(error)
+    return suites
+
+
+def load_suite(path: Path) -> Suite:
+    try:
+        return parse_suite(path.stem, path.read_text(encoding="utf-8-sig"))
+    except (OSError, UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
+        raise LeaderboardError(f"{path}: not readable as TOML ({error}). Correct the file.") from None
+    except LeaderboardError as error:
+        raise LeaderboardError(f"{path}: {error}") from None
+
+
+def parse_suite(key: str, text: str) -> Suite:
+    if not SUITE_KEY.fullmatch(key):
+        raise LeaderboardError("a suite's name takes lower-case letters, digits, - and _. Rename it.")
+    data = tomllib.loads(text)
+    sections = data.pop("benchmarks", None)
+    if not sections or not isinstance(sections, dict):
+        raise _mistake("benchmarks", "a suite needs at least one [benchmarks.KEY] section")
+    benchmarks = {name: _benchmark(name, section) for name, section in sections.items()}
+    if not any(benchmark.weight for benchmark in benchmarks.values()):
+        raise _mistake("benchmarks", "at least one weight must be above 0")
+    given = {"name": key, **data, "key": key, "fingerprint": digest(text), "benchmarks": {}}
+    return msgspec.structs.replace(_convert(given, Suite, ""), benchmarks=benchmarks)
+
+
+def _benchmark(key: str, section: object) -> Benchmark:
+    where = f"benchmarks.{key}"
+    if not re.fullmatch(r"[a-z][a-z0-9_]*", key) or key in RESERVED or key.endswith("_raw"):
+        raise _mistake(where, "the key must be like `my_task_2`, and not a column's name such as `average`")
+    if not isinstance(section, dict):
+        raise _mistake(where, f"this must be a section, [{where}]")
+    if isinstance(section.get("subtasks"), dict):
+        for name, subtask in section["subtasks"].items():
+            _convert(subtask, Subtask, f"{where}.subtasks.{name}")
+    b = _convert({"label": key, **section, "key": key}, Benchmark, where)
+    if b.min >= b.max:
+        raise _mistake(f"{where}.max", "must be above min")
+    if b.task and any(("{}" in task) != bool(b.subtasks) for task in _many(b.task)):
+        raise _mistake(
+            f"{where}.task", "must hold {} for the subtask's name if, and only if, there are subtasks"
+        )
+    for part, subtask in b.parts.items():
+        at = f"{where}.subtasks.{part}" if part else where
+        if not b.min <= b.floor(part) <= b.max or b.floor(part) == b.perfect:
+            raise _mistake(
+                f"{at}.baseline", f"must lie from {b.min:g} to {b.max:g}, short of a perfect score"
+            )
+        if (b.pool == "questions" or b.nested) and subtask.questions is None:
+            raise _mistake(f"{at}.questions", "is needed to weight subtasks by their questions")
+        if b.normalize == "pooled" and b.floor(part) != b.floor():
+            raise _mistake(at, 'has a baseline of its own, which needs normalize = "subtasks"')
+    return b
+
+
+T = TypeVar("T", bound=_Section)
+
+
+def _convert(data: Any, kind: type[T], where: str) -> T:
+    try:
+        return msgspec.convert(data, kind)
+    except msgspec.ValidationError as error:
+        problem, _, path = str(error).partition(" - at `$")
+        where += path.rstrip("`")
+        if unknown := re.search("unknown field `(.*)`", problem):
+            where, problem = f"{where}.{unknown[1]}", "there is no such key"
+            if not path:
+                known = (k for k in kind.__struct_fields__ if k not in ("key", "fingerprint"))
+                problem += f"; the keys here are {listing(known, 40)}"
+        raise _mistake(where.lstrip("."), problem[0].lower() + problem[1:]) from None
+
+
+def _mistake(key: str, problem: str) -> LeaderboardError:
+    return LeaderboardError(f"{key}: {problem}. docs/suites.md explains each key.")
+
+
+def _many(names: str | tuple[str, ...]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else names
