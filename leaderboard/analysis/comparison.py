@@ -1,0 +1,157 @@
+"""Two to six entries side by side."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import combinations
+
+import msgspec
+from msgspec.structs import astuple
+
+from leaderboard.errors import LeaderboardError
+from leaderboard.readers import Batch
+from leaderboard.records import Attempt, Model, Run, Sheet, Task
+from leaderboard.report import Document
+from leaderboard.scoring.difference import Answered, Difference, Gap, difference, reproduces
+from leaderboard.scoring.entries import Entry, local_entries
+from leaderboard.scoring.matching import Contents
+from leaderboard.scoring.normalize import Average, Score
+from leaderboard.store.snapshot import NoEntry, Snapshot
+from leaderboard.suites import Suite
+from leaderboard.text import slug
+
+MAX_COMPARED = 6
+UPLOADED = "upload:"
+
+Side = tuple[Entry, list[Sheet]]
+"""An entry, and sheets among which its answers are, if it has any."""
+
+
+class Compared(msgspec.Struct, frozen=True):
+    id: str
+    model: str
+    precision: str | None
+    source: str
+    provisional: bool
+    average: float | None
+    stderr: float | None
+    low: float | None
+    high: float | None
+    benchmarks: dict[str, Score]
+
+
+class Pair(Difference, frozen=True):
+    a: int
+    b: int
+    """Positions in `entries`."""
+
+
+class Comparison(Document, frozen=True):
+    suite: str
+    entries: list[Compared]
+    benchmarks: dict[str, Gap]
+    """With `average` and `summary`: the first entry minus the second."""
+    average: Gap | None
+    summary: str
+    pairs: list[Pair]
+
+
+def compare(suite: Suite, sides: list[Side]) -> Comparison:
+    if not 2 <= len(sides) <= MAX_COMPARED:
+        raise LeaderboardError(f"A comparison takes 2 to {MAX_COMPARED} entries, not {len(sides)}.")
+    entries = [entry for entry, _ in sides]
+    answers = [answered(suite, entry, sheets) for entry, sheets in sides]
+    pairs = [
+        Pair(*astuple(difference(suite, entries[a], entries[b], answers[a], answers[b])), a, b)
+        for a, b in combinations(range(len(sides)), 2)
+    ]
+    compared = [
+        Compared(e.id, label, e.model.precision, e.source, e.provisional, *e.average, e.scores)
+        for e, label in zip(entries, distinct_labels(entries), strict=True)
+    ]
+    return Comparison(suite.key, compared, pairs[0].benchmarks, pairs[0].average, pairs[0].summary, pairs)
+
+
+def named_side(snapshot: Snapshot, suite_key: str, name: str, upload: Batch | None = None) -> Side:
+    """An uploaded run (`upload:ID`), a board entry, or a model known only by its answers."""
+    suite = snapshot.suites[suite_key]
+    wanted = name.removeprefix(UPLOADED).casefold()
+    for entry in (
+        local_entries(suite, (run for run in upload.runs if Contents(run).fits(suite))) if upload else ()
+    ):
+        if upload and entry.id == wanted and name.startswith(UPLOADED):
+            return entry, upload.sheets
+    if name.startswith(UPLOADED):
+        raise LeaderboardError("That upload is no longer here. Upload it again under Rank my model.")
+    try:
+        entry = snapshot.entry(suite_key, snapshot.find(suite_key, name))
+    except NoEntry:
+        unscored = Entry("", "published", Model(name), {}, Average())
+        if not (sheets := snapshot.sheets(unscored)):
+            raise
+        return from_answers(suite, unscored, sheets), sheets
+    return entry, snapshot.sheets(entry)
+
+
+def distinct_labels(entries: list[Entry]) -> list[str]:
+    """Names, with just what is needed to tell namesakes apart."""
+    labels = [entry.label for entry in entries]
+    for detail in (
+        lambda e: e.source,
+        lambda e: e.model.precision,
+        lambda e: e.model.quantization,
+        lambda e: e.model.chat_template and "chat template",
+        lambda e: e.runs[-1].file.rpartition("/")[2] if e.runs else None,
+        lambda e: e.id,
+    ):
+        details = list(map(detail, entries))
+        labels = [
+            f"{label} · {own}"
+            if own and any(o == label and d != own for o, d in zip(labels, details, strict=True))
+            else label
+            for label, own in zip(labels, details, strict=True)
+        ]
+    return labels
+
+
+def answered(suite: Suite, entry: Entry, sheets: Iterable[Sheet]) -> Answered:
+    """For each benchmark, the entry's attempt that gives its score; failing that, its latest."""
+    name = entry.model.name.casefold()
+    by_task: dict[str, list[Sheet]] = defaultdict(list)
+    for sheet in sheets:
+        own = [
+            a for a in sheet.attempts if a.entry == entry.id or (not a.entry and a.model.casefold() == name)
+        ]
+        by_task[slug(sheet.questions.task)] += [Sheet(sheet.questions, (attempt,)) for attempt in own]
+    found = {}
+    for key, benchmark in suite.benchmarks.items():
+        attempts = [
+            (part, s)
+            for part, names in benchmark.task_names.items()
+            for task in names
+            for s in by_task.get(task, ())
+        ]
+        attempts.sort(key=lambda item: item[1].attempts[0].stamp)
+        runs: dict[str, dict[str, Sheet]] = defaultdict(dict)
+        for part, sheet in attempts:
+            runs[sheet.attempts[0].stamp][part] = sheet
+        score = entry.scores.get(key)
+        if attempts:
+            exact = (run for run in reversed(runs.values()) if score and reproduces(benchmark, run, score))
+            found[key] = next(exact, dict(attempts))
+    return found
+
+
+def from_answers(suite: Suite, unscored: Entry, sheets: list[Sheet]) -> Entry:
+    """The entry that a model's latest answers make, for one that is not otherwise on the board."""
+    tasks = [
+        Task(sheet.questions.task, {keys[0][0]: _share_right(sheet.attempts[0])}, suite.benchmarks[key].shots)
+        for key, parts in answered(suite, unscored, sheets).items()
+        if len(keys := suite.benchmarks[key].metric_keys) == 1
+        for sheet in parts.values()
+    ]
+    return local_entries(suite, [Run(unscored.model, tuple(tasks))])[0]
+
+
+def _share_right(attempt: Attempt) -> float | None:
+    known = len(attempt.marks) - attempt.marks.count(".")
+    return attempt.marks.count("1") / known if known else None

@@ -1,0 +1,119 @@
+"""How benchmarks move together across models."""
+
+import math
+from dataclasses import dataclass
+from itertools import combinations_with_replacement
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from leaderboard.analysis.normalization import raw_mean
+from leaderboard.errors import LeaderboardError
+from leaderboard.scoring.rank import Floats
+from leaderboard.scoring.standings import Positions, Standings
+from leaderboard.scoring.uncertainty import Z95
+from leaderboard.store.selection import Selection
+
+METHODS = ("pearson", "spearman")
+MIN_MODELS = 8
+
+
+class Variable(NamedTuple):
+    label: str
+    rows: Positions
+    """The entries that have a value. One stands twice where Arena rated two releases of it."""
+    values: Floats
+    suite: str | None = None
+    """The name of the other suite that it comes from."""
+
+
+class Correlation(NamedTuple):
+    n: int
+    r: float | None = None
+    """None with too few models, or when one side does not vary."""
+    low: float | None = None
+    high: float | None = None
+
+
+@dataclass(frozen=True)
+class Variables:
+    standings: Standings
+    by_key: dict[str, Variable]
+
+    def points(self, x: str, y: str) -> tuple[Positions, Floats, Floats]:
+        """The entries that have both, and their two values."""
+        swap = y == "arena"
+        first, second = (self.by_key[key] for key in ((y, x) if swap else (x, y)))
+        lookup = np.full(len(self.standings), np.nan)
+        lookup[second.rows] = second.values
+        other = first.values if x == y else lookup[first.rows]
+        both = ~np.isnan(other)
+        ours, theirs = first.values[both], other[both]
+        return (first.rows[both], theirs, ours) if swap else (first.rows[both], ours, theirs)
+
+    def correlate(self, method: str) -> dict[tuple[str, str], Correlation]:
+        if method not in METHODS:
+            raise LeaderboardError(f"There is no method '{method}'. Choose pearson or spearman.")
+        found = {}
+        for x, y in combinations_with_replacement(self.by_key, 2):
+            found[x, y] = found[y, x] = correlation(*self.points(x, y)[1:], method)
+        return found
+
+
+def variables(selection: Selection, others: list[Standings]) -> Variables:
+    """The selected rows' benchmarks and average, with Arena and other suites' where enough models overlap.
+
+    Those join by name, to each model's best-scoring row.
+    """
+    standings, mask, raw = selection.standings, selection.mask, selection.view.raw
+
+    def scores(board: Standings, key: str) -> Floats:
+        scaled = board.raw[key] * board.suite.benchmarks[key].raw_scale
+        return np.where(np.isnan(board.counted[key]), np.nan, scaled) if raw else board.counted[key]
+
+    def variable(label: str, rows: Positions, values: Floats, suite: str | None = None) -> Variable:
+        return Variable(label, rows[~np.isnan(values)], values[~np.isnan(values)], suite)
+
+    def best(name: str) -> int | None:
+        return next((at for at in standings.by_name.get(name.casefold(), ()) if mask[at]), None)
+
+    rows = np.flatnonzero(mask)
+    found = {
+        key: variable(b.label, rows, scores(standings, key)[rows])
+        for key, b in standings.suite.benchmarks.items()
+    }
+    if len(found) > 1:
+        mean = raw_mean(standings, selection.view.weights) if raw else selection.ranking.average
+        found["average"] = variable("Raw mean" if raw else "Average", rows, mean[rows])
+    rated = [(at, rating) for name, rating in standings.ratings if (at := best(name)) is not None]
+    extra = {
+        "arena": Variable(
+            "Arena", np.array([at for at, _ in rated], dtype=np.intp), np.array([r for _, r in rated])
+        )
+    }
+    for other in others:
+        shared = [(at, theirs[0]) for name, theirs in other.by_name.items() if (at := best(name)) is not None]
+        here, there = np.array(shared, dtype=np.intp).reshape(-1, 2).T
+        for key, benchmark in other.suite.benchmarks.items():
+            extra[f"{other.suite.key}:{key}"] = variable(
+                benchmark.label, here, scores(other, key)[there], other.suite.name
+            )
+    return Variables(standings, found | {key: v for key, v in extra.items() if len(v.rows) >= MIN_MODELS})
+
+
+def correlation(x: Floats, y: Floats, method: str) -> Correlation:
+    """With Fisher's z interval; for Spearman its error is widened as Bonett and Wright (2000) give it.
+
+    The interval takes models as independent draws, which fine-tunes of one base are not.
+    """
+    n = len(x)
+    if n < MIN_MODELS or np.ptp(x) == 0 or np.ptp(y) == 0:
+        return Correlation(n)
+    if method == "spearman":
+        x, y = (pd.Series(values).rank().to_numpy() for values in (x, y))
+    r = float(np.corrcoef(x, y)[0, 1])
+    if abs(r) > 1 - 1e-12:
+        return Correlation(n, *[float(round(r))] * 3)
+    margin = Z95 * math.sqrt((1 + r * r / 2 if method == "spearman" else 1) / (n - 3))
+    return Correlation(n, r, math.tanh(math.atanh(r) - margin), math.tanh(math.atanh(r) + margin))

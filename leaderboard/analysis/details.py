@@ -1,0 +1,153 @@
+"""All that a board knows about one entry."""
+
+from typing import Any
+
+import msgspec
+import numpy as np
+from msgspec.structs import asdict, replace
+
+from leaderboard import phrases
+from leaderboard.analysis.placement import benchmark_places
+from leaderboard.records import Finding, Run
+from leaderboard.report import Document, Place
+from leaderboard.scoring import audit, commands
+from leaderboard.scoring.entries import Entry
+from leaderboard.scoring.matching import Contents
+from leaderboard.scoring.normalize import Average, Score
+from leaderboard.scoring.repeats import Repeats, repeats
+from leaderboard.store.columns import plain
+from leaderboard.store.snapshot import Snapshot
+from leaderboard.suites import Suite
+
+_MOST_RELATIVES = 12
+
+
+class Relative(msgspec.Struct, frozen=True):
+    id: str
+    model: str
+    relation: str
+    set_up: str
+    rank: int | None
+    average: float | None
+
+
+class Details(Document, frozen=True):
+    id: str
+    model: str
+    precision: str | None
+    source: str
+    suite: str
+    rank: int | None
+    of: int
+    best: int | None
+    worst: int | None
+    provisional: bool
+    average: float | None
+    stderr: float | None
+    low: float | None
+    high: float | None
+    benchmarks: dict[str, Score]
+    by_benchmark: dict[str, Place]
+    metadata: dict[str, Any]
+    findings: tuple[Finding, ...]
+    repeats: Repeats | None
+    relatives: list[Relative]
+    commands: list[str]
+
+    @property
+    def headline(self) -> str:
+        if self.rank is None:
+            return f"No rank: {'this is a shortened run' if self.provisional else 'a benchmark is missing or not comparable'}"
+        return f"Rank {self.rank:,} of {self.of:,}" + (
+            f" (range {self.best:,} to {self.worst:,})" if self.best else ""
+        )
+
+    def scores(self, suite: Suite) -> phrases.Cells:
+        places = self.by_benchmark | ({"average": Place(self.rank, self.of)} if self.rank else {})
+        return phrases.scores(
+            suite, self.benchmarks, Average(self.average, self.stderr, self.low, self.high), places
+        )
+
+
+def details(snapshot: Snapshot, suite_key: str, entry: Entry) -> Details:
+    standings = snapshot.standings(suite_key)
+    suite, columns, ranking, model = standings.suite, standings.columns, standings.official, entry.model
+    at = standings.positions[entry.id]
+    namesakes = [other for other in standings.named(model.name) if other != at][:_MOST_RELATIVES]
+    related = [(other, "base model") for other in standings.named(model.base_model, model.precision)[:1]]
+    related += [(other, "same model") for other in namesakes]
+    siblings = [
+        snapshot.entry(suite.key, columns["id"][other])
+        for other in namesakes
+        if columns["source"][other] == "local"
+    ]
+    rank, best, worst = plain(np.array([ranking.rank[at], ranking.best[at], ranking.worst[at]]), whole=True)
+    metadata = (
+        asdict(model)
+        | {name: columns[name][at] for name in ("flag_reason", "flag_link")}
+        | {"hub": model.hub_id}
+    )
+    return Details(
+        entry.id,
+        entry.label,
+        model.precision,
+        entry.source,
+        suite.key,
+        rank,
+        ranking.of,
+        best,
+        worst,
+        entry.provisional,
+        *entry.average,
+        benchmarks=entry.scores,
+        by_benchmark=benchmark_places(
+            standings, {key: s for key, s in entry.scores.items() if not s.limited}
+        ),
+        metadata={
+            name: value for name, value in metadata.items() if name not in ("name", "anonymous", "checkpoint")
+        },
+        findings=entry.findings,
+        repeats=repeats(suite, entry, siblings),
+        relatives=[
+            Relative(
+                columns["id"][o],
+                standings.label(o),
+                relation,
+                standings.set_up(o),
+                *plain(ranking.rank[[o]], whole=True),
+                *plain(ranking.average[[o]]),
+            )
+            for o, relation in related
+        ],
+        commands=commands.reproduce(suite, suite.benchmarks, model, commands.latest_harness_run(entry.runs)),
+    )
+
+
+def with_subtasks(suite: Suite, entry: Entry, runs: list[Run]) -> Entry:
+    """A published row with the subtasks of whichever of its results files gives each of its scores.
+
+    A file from before a re-scoring, or of another precision, gives another score and is not used.
+    """
+    scores, unexplained = dict(entry.scores), []
+    contents = list(map(Contents, runs))
+    for key, published in entry.scores.items():
+        found = (audit.assess(suite, suite.benchmarks[key], content) for content in contents)
+        match = next(
+            (
+                a.score
+                for a in found
+                if a and a.score and abs((a.score.normalized or 0) - (published.normalized or 0)) < 1e-4
+            ),
+            None,
+        )
+        if match:
+            scores[key] = replace(match, raw=published.raw, normalized=published.normalized, comparable=True)
+        else:
+            unexplained.append(key)
+    message = (
+        "None of this model's results files on the Hub gives the published score, so no subtasks are shown."
+    )
+    return entry._replace(
+        scores=scores,
+        findings=tuple(Finding("subtasks-unknown", "note", key, message) for key in unexplained),
+    )

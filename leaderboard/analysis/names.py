@@ -1,0 +1,39 @@
+"""Names that may be the same model under another tool's spelling. They are suggested, never merged."""
+
+import difflib
+import shlex
+from collections.abc import Iterable
+
+from leaderboard.text import slug
+
+_MOST_CHECKED = 300
+
+
+def suggestions(new: Iterable[str], known: Iterable[str]) -> list[str]:
+    """An `alias` command for each name without an organisation that is close to another. `known` is best first."""
+    by_stem: dict[str, list[str]] = {}
+    for name in known:
+        by_stem.setdefault(_stem(name), []).append(name)
+    by_digits: dict[str, list[str]] = {}
+    for stem in by_stem:
+        by_digits.setdefault(_digits(stem), []).append(stem)
+    found = []
+    for name in list(dict.fromkeys(new))[:_MOST_CHECKED]:
+        # Another size or version is another model, however alike the names are.
+        close = difflib.get_close_matches(_stem(name), by_digits.get(_digits(_stem(name)), []), 3, 0.85)
+        others = [
+            other for stem in close for other in by_stem[stem] if ("/" in other) != ("/" in name)
+        ]
+        if others:
+            found.append(
+                shlex.join(["leaderboard", "alias", *sorted((name, others[0]), key=lambda n: "/" in n)])
+            )
+    return list(dict.fromkeys(found))
+
+
+def _stem(name: str) -> str:
+    return slug(name.rpartition("/")[2]).replace("_", "")
+
+
+def _digits(stem: str) -> str:
+    return "".join(filter(str.isdigit, stem))

@@ -1,0 +1,181 @@
+"""Where uploaded results would stand on a board, and what they are best judged against."""
+
+import re
+from collections.abc import Mapping
+
+import numpy as np
+from msgspec.structs import astuple, replace
+
+from leaderboard.analysis.comparison import answered
+from leaderboard.readers import Batch
+from leaderboard.records import MODEL_TYPES, Model, Sheet
+from leaderboard.report import Baseline, Neighbour, Peers, Place, Placement, Report, report, uploaded_entries
+from leaderboard.scoring import audit
+from leaderboard.scoring.difference import difference
+from leaderboard.scoring.entries import Entry
+from leaderboard.scoring.normalize import Score, average
+from leaderboard.scoring.rank import Ranking
+from leaderboard.scoring.standings import SIZES, Standings
+from leaderboard.store.snapshot import Snapshot
+from leaderboard.text import slug
+
+_NEIGHBOURS = 3
+_QUANTIZED = re.compile(
+    r"(?<![a-z0-9])(awq|gptq|gguf|bnb|exl2|nf4|(int|fp|i?q)[2-8]|[2-8]-?bit|w[48]a\d+)(?![a-z0-9])"
+)
+_OTHER_SET_UP = (
+    "A board row comes from another set-up (harness version, back end, hardware), which alone can move "
+    "a benchmark by a few points. For a fair test, run the baseline yourself and add its results."
+)
+
+
+def rank(
+    snapshot: Snapshot, suite_key: str, batch: Batch, against: tuple[Entry, list[Sheet]] | None = None
+) -> Report:
+    standings = snapshot.standings(suite_key)
+    suite = standings.suite
+    entries = [
+        _with_board_findings(standings, entry) for entry in uploaded_entries(batch, snapshot.suites, suite)
+    ]
+    unplaced = report(batch, snapshot.suites, suite, entries)
+    runs = []
+    for entry, run in zip(entries, unplaced.runs, strict=True):
+        baseline = None
+        if against and against[0].runs != entry.runs:
+            other, sheets, reason = *against, "the baseline that you chose"
+        elif default := _default_baseline(snapshot, standings, entry, entries):
+            other, reason = default
+            sheets = batch.sheets if other in entries else snapshot.sheets(other)
+        else:
+            other = None
+        if other:
+            gaps = difference(
+                suite, entry, other, answered(suite, entry, batch.sheets), answered(suite, other, sheets)
+            )
+            caveat = _OTHER_SET_UP if other not in entries and other.id in standings.positions else None
+            baseline = (
+                Baseline(*astuple(gaps), other.id, other.label, reason, caveat) if gaps.average else None
+            )
+        runs.append(replace(run, placement=place(standings, entry), baseline=baseline))
+    runs.sort(key=lambda run: (run.placement.partial, -run.placement.average) if run.placement else (2, 0))
+    return replace(unplaced, runs=runs, board=standings.description)
+
+
+def place(standings: Standings, entry: Entry) -> Placement | None:
+    """Against the board re-averaged on the entry's comparable benchmarks; None if it has none."""
+    weights = {
+        k: w
+        for k, w in standings.suite.weights.items()
+        if w and k in entry.scores and entry.scores[k].comparable
+    }
+    mean = average(entry.scores, weights)
+    if mean.value is None:
+        return None
+    ranking = _without(standings, standings.ranking(weights), entry)
+    place = ranking.place(mean.value)
+    best, worst = (None, None) if mean.low is None or mean.high is None else ranking.span(mean.low, mean.high)
+
+    def neighbours(start: int, stop: int) -> list[Neighbour]:
+        return [
+            Neighbour(
+                standings.columns["id"][at],
+                standings.label(at),
+                int(ranking.rank[at]),
+                float(ranking.average[at]),
+            )
+            for at in ranking.order[max(0, start) : min(stop, ranking.of)]
+        ]
+
+    return Placement(
+        benchmarks=list(weights),
+        partial=len(weights) < sum(map(bool, standings.suite.weights.values())),
+        average=mean.value,
+        low=mean.low,
+        high=mean.high,
+        rank=place,
+        of=ranking.of,
+        best=best,
+        worst=worst,
+        provisional=any(entry.scores[key].limited for key in weights),
+        percentile=100 * (1 - (place - 1) / ranking.of) if ranking.of else None,
+        peers=_peers(standings, ranking, entry.model, mean.value),
+        by_benchmark=benchmark_places(standings, entry.scores, entry),
+        above=neighbours(place - 1 - _NEIGHBOURS, place - 1),
+        below=neighbours(place - 1, place - 1 + _NEIGHBOURS),
+    )
+
+
+def benchmark_places(
+    standings: Standings, scores: Mapping[str, Score], skip: Entry | None = None
+) -> dict[str, Place]:
+    places = {}
+    for key, score in scores.items():
+        if score.comparable and score.normalized is not None:
+            ranking = _without(standings, standings.ranking({key: 1}), skip)
+            places[key] = Place(ranking.place(score.normalized), ranking.of)
+    return places
+
+
+def _without(standings: Standings, ranking: Ranking, entry: Entry | None) -> Ranking:
+    """An upload that has also been imported is not ranked against itself."""
+    at = standings.positions.get(entry.id) if entry else None
+    return ranking if at is None else ranking.within(np.arange(len(standings)) != at)
+
+
+def _peers(standings: Standings, ranking: Ranking, model: Model, mean: float) -> Peers | None:
+    """Results files seldom give size and never type: those come from the model's own row, or its base's."""
+    columns, own = standings.columns, standings.own_rows(model)
+    sizes = (model.params, *(columns["params"][at] for at in (*own, *standings.named(model.base_model))))
+    size = next((value for value in sizes if value and value > 0), None)
+    kind = next(filter(None, (model.type, *columns["type"][own])), "fine-tuned" if model.base_model else None)
+    chosen, words = np.ones(len(standings), dtype=bool), []
+    for band, (low, high) in SIZES.items():
+        if size and low <= size < high:
+            chosen &= (columns["params"] >= low) & (columns["params"] < high)
+            words.append(band)
+    if kind:
+        chosen &= columns["type"] == kind
+        words.append(MODEL_TYPES[kind].lower())
+    peers = ranking.within(chosen)
+    return Peers(peers.place(mean), peers.of, " ".join([*words, "models"])) if words and peers.of else None
+
+
+def _with_board_findings(standings: Standings, entry: Entry) -> Entry:
+    published = [
+        at for at in standings.own_rows(entry.model) if standings.columns["source"][at] == "published"
+    ]
+    finding = audit.chat_template(entry.model, standings.columns["chat_template"][published])
+    others = [f for f in entry.findings if f.code != "chat-template"]
+    return entry._replace(findings=audit.gravest_first([finding, *others])) if finding else entry
+
+
+def _default_baseline(
+    snapshot: Snapshot, standings: Standings, entry: Entry, upload: list[Entry]
+) -> tuple[Entry, str] | None:
+    model = entry.model
+    whole = [other for other in upload if other is not entry and not _is_quantized(other.model)]
+    if _is_quantized(model):
+        related = [
+            o for o in whole if any(_stem(n).startswith(_stem(m)) for n in model.names for m in o.model.names)
+        ]
+        if related or len(whole) == 1:
+            return max(
+                related or whole, key=lambda o: len(_stem(o.model.name))
+            ), "the unquantized run in this upload"
+    if base := next((other for other in whole if model.base_model in other.model.names), None):
+        return base, "its base model in this upload"
+    for rows, reason in (
+        (standings.own_rows(model), "its own row on the board"),
+        (standings.named(model.base_model, model.precision), "its base model on the board"),
+    ):
+        if rows:
+            return snapshot.entry(standings.suite.key, standings.columns["id"][rows[0]]), reason
+    return None
+
+
+def _is_quantized(model: Model) -> bool:
+    return bool(model.quantization or _QUANTIZED.search(f"{model.precision} {' '.join(model.names)}".lower()))
+
+
+def _stem(name: str) -> str:
+    return slug(name.rpartition("/")[2])

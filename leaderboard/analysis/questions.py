@@ -1,0 +1,208 @@
+"""Models by questions: exports, splits and each question's difficulty."""
+
+import csv
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import duckdb
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from leaderboard.errors import LeaderboardError
+from leaderboard.readers.matrices import file_name
+from leaderboard.records import Attempt, Sheet
+from leaderboard.scoring.paired import question_keys
+from leaderboard.store.export import guarded
+from leaderboard.suites import Suite
+from leaderboard.text import listing, slug
+
+UNKNOWN = -1
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """All attempts at one task."""
+
+    task: str
+    benchmark: str | None
+    ids: NDArray[np.int64]
+    hashes: NDArray[np.object_]
+    attempts: list[Attempt]
+    cells: NDArray[np.int8]
+    """A row an attempt, a column a question: 1, 0 or UNKNOWN."""
+    left_out: int = 0
+    """Answers to questions that are not in the task's most used set."""
+
+    def columns(self, chosen: NDArray[np.intp]) -> "Matrix":
+        return Matrix(
+            self.task,
+            self.benchmark,
+            self.ids[chosen],
+            self.hashes[chosen],
+            self.attempts,
+            self.cells[:, chosen],
+        )
+
+
+def matrices(suite: Suite, sheets: Iterable[Sheet]) -> list[Matrix]:
+    by_task: dict[str, list[Sheet]] = defaultdict(list)
+    for sheet in sheets:
+        by_task[sheet.questions.task].append(sheet)
+    if not by_task:
+        raise LeaderboardError(
+            "The board has no per-question results. Import an lm-eval output folder from a run with --log_samples."
+        )
+    owners = {
+        name: key for key, b in suite.benchmarks.items() for names in b.task_names.values() for name in names
+    }
+    return [_matrix(task, owners.get(slug(task)), by_task[task]) for task in sorted(by_task)]
+
+
+def split(
+    suite: Suite, whole: list[Matrix], seed: int, hold_out: Iterable[str] = ()
+) -> dict[str, list[Matrix]]:
+    """Questions 60/20/20 within each task. A task's draw depends only on the seed, its name and its ids."""
+    held = set()
+    for name in hold_out:
+        benchmark = suite.find(name)
+        present = dict.fromkeys(filter(None, (matrix.benchmark for matrix in whole)))
+        if not benchmark or benchmark.key not in present:
+            raise LeaderboardError(
+                f"There are no answers for '{name}' to hold out. There are some for {listing(present)}."
+            )
+        held.add(benchmark.key)
+    sets: dict[str, list[Matrix]] = defaultdict(list)
+    for matrix in whole:
+        if matrix.benchmark in held:
+            sets["ood"].append(matrix)
+            continue
+        n = len(matrix.ids)
+        order = np.random.RandomState([seed, zlib.crc32(matrix.task.encode())]).permutation(
+            n
+        )  # frozen across NumPy releases
+        for name, chosen in zip(
+            ("train", "validation", "test"), np.split(order, [round(0.6 * n), round(0.8 * n)]), strict=True
+        ):
+            if len(chosen):
+                sets[name].append(matrix.columns(np.sort(chosen)))
+    return dict(sets)
+
+
+def write_csv(chosen: list[Matrix], folder: Path) -> None:
+    """PredictaBoard's layout."""
+    folder.mkdir(parents=True, exist_ok=True)
+    spelled = np.array(["0", "1", ""], dtype=object)
+    for matrix in chosen:
+        with (folder / file_name(matrix.task)).open("w", newline="", encoding="utf-8") as stream:
+            writer = csv.writer(stream, lineterminator="\n")
+            writer.writerow(["model", "timestamp", *matrix.ids.tolist()])
+            for attempt, row in zip(matrix.attempts, matrix.cells, strict=True):
+                writer.writerow(
+                    [guarded(attempt.model.replace("/", "__", 1)), guarded(attempt.stamp), *spelled[row]]
+                )
+
+
+def write_parquet(chosen: list[Matrix], path: Path) -> None:
+    """One row for each answer."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with duckdb.connect() as db:
+        db.execute(
+            "CREATE TABLE long (model VARCHAR, timestamp VARCHAR, entry VARCHAR, benchmark VARCHAR, task VARCHAR, "
+            "doc_id INTEGER, doc_hash VARCHAR, correct BOOLEAN)"
+        )
+        for matrix in chosen:
+            rows, columns = np.nonzero(matrix.cells != UNKNOWN)
+            db.register(
+                "cells",
+                pd.DataFrame({"run": rows, "question": columns, "correct": matrix.cells[rows, columns]}),
+            )
+            db.register(
+                "runs",
+                pd.DataFrame(
+                    [(n, a.model, a.stamp, a.entry) for n, a in enumerate(matrix.attempts)],
+                    columns=["run", "model", "stamp", "entry"],
+                ),
+            )
+            db.register(
+                "questions",
+                pd.DataFrame({"question": range(len(matrix.ids)), "id": matrix.ids, "hash": matrix.hashes}),
+            )
+            db.execute(
+                "INSERT INTO long SELECT model, stamp, entry, ?, ?, id, hash, correct "
+                "FROM cells JOIN runs USING (run) JOIN questions USING (question) ORDER BY run, question",
+                [matrix.benchmark, matrix.task],
+            )
+        db.table("long").write_parquet(str(path))
+
+
+def difficulty(whole: list[Matrix]) -> pd.DataFrame:
+    """For each question, hardest first: the `models` that answered, how many ever `solved` it, and its `difficulty`.
+
+    That is the share of wrong answers, with each model counted once however many runs it has.
+    """
+    frames = []
+    for matrix in whole:
+        cells = pd.DataFrame(np.where(matrix.cells == UNKNOWN, np.nan, matrix.cells))
+        per_model = cells.groupby([attempt.entry or attempt.model for attempt in matrix.attempts]).mean()
+        columns = {
+            "models": per_model.count(),
+            "solved": (per_model > 0).sum(),
+            "difficulty": 1 - per_model.mean(),
+        }
+        frames.append(
+            pd.DataFrame(
+                {"benchmark": matrix.benchmark, "task": matrix.task, "doc_id": matrix.ids, **columns}
+            )
+        )
+    return (
+        pd.concat(frames)
+        .dropna(subset="difficulty")
+        .sort_values("difficulty", ascending=False, kind="stable", ignore_index=True)
+    )
+
+
+def _matrix(task: str, benchmark: str | None, sheets: list[Sheet]) -> Matrix:
+    """Lines sheets up by hash where they have hashes, else by id."""
+    hashed = [sheet for sheet in sheets if sheet.questions.hashes]
+    reference = max(
+        hashed, key=lambda s: (len(s.attempts) * len(s.questions.ids), s.questions.ids), default=None
+    )
+    by_hash = (
+        dict(zip(question_keys(reference.questions, True), reference.questions.ids, strict=True))
+        if reference
+        else {}
+    )
+    hashes = (
+        dict(zip(reference.questions.ids, reference.questions.hashes or (), strict=True)) if reference else {}
+    )
+    ids = sorted(
+        {
+            *hashes,
+            *(question for sheet in sheets if not sheet.questions.hashes for question in sheet.questions.ids),
+        }
+    )
+    column_of = {question: at for at, question in enumerate(ids)}
+    attempts, blocks, left_out = [], [], 0
+    for sheet in sheets:
+        own = (
+            [by_hash.get(key) for key in question_keys(sheet.questions, True)]
+            if sheet.questions.hashes
+            else sheet.questions.ids
+        )
+        kept = [at for at, question in enumerate(own) if question is not None]
+        marks = np.frombuffer("".join(a.marks for a in sheet.attempts).encode(), np.int8).reshape(
+            len(sheet.attempts), -1
+        )
+        block = np.full((len(marks), len(ids)), UNKNOWN, dtype=np.int8)
+        block[:, [column_of[q] for q in own if q is not None]] = np.maximum(
+            marks[:, kept] - ord("0"), UNKNOWN
+        )
+        attempts += sheet.attempts
+        blocks.append(block)
+        left_out += (len(own) - len(kept)) * len(marks)
+    known = np.array([hashes.get(question) for question in ids], dtype=object)
+    return Matrix(task, benchmark, np.array(ids), known, attempts, np.vstack(blocks), left_out)

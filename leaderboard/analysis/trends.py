@@ -1,0 +1,92 @@
+"""Scores against cost, time, tuning and another suite. Frames are indexed by position on the board."""
+
+import numpy as np
+import pandas as pd
+
+from leaderboard.scoring.rank import Floats, Ranking
+from leaderboard.scoring.standings import Standings
+from leaderboard.store.selection import Selection
+
+
+def scores(selection: Selection, key: str) -> Floats:
+    """A benchmark's normalized scores, or the `average`, of the selected rows; NaN elsewhere."""
+    values = selection.ranking.average if key == "average" else selection.standings.counted[key]
+    return np.where(selection.mask, values, np.nan)
+
+
+def against_cost(selection: Selection, cost: str, key: str) -> pd.DataFrame:
+    """`cost` and `score`, cheapest first. `front` marks each model that beats all that cost no more."""
+    frame = pd.DataFrame(
+        {"cost": selection.standings.columns[cost], "score": scores(selection, key)}
+    ).dropna()
+    frame = frame[frame["cost"] > 0].sort_values(["cost", "score"], ascending=[True, False])
+    return frame.assign(front=_is_record(frame["score"]))
+
+
+def records_over_time(selection: Selection, key: str) -> pd.DataFrame:
+    """The `date` and `score` of each submission that beat all earlier ones."""
+    frame = pd.DataFrame({"date": selection.standings.submitted, "score": scores(selection, key)}).dropna()
+    frame = frame.sort_values(["date", "score"], ascending=[True, False])
+    return frame[_is_record(frame["score"])]
+
+
+def headroom(selection: Selection, days: int = 90) -> pd.DataFrame:
+    """For each benchmark: the `best` score, who set it and when, and its `gain` over the board's last days."""
+    dates = selection.standings.submitted[selection.mask]
+    rows = {}
+    for key in selection.standings.suite.benchmarks:
+        if len(records := records_over_time(selection, key)):
+            earlier = records["score"][records["date"] <= np.nanmax(dates) - np.timedelta64(days, "D")]
+            best = records["score"].iloc[-1]
+            rows[key] = (best, 100 - best, best - earlier.max(), records.index[-1], records["date"].iloc[-1])
+    return pd.DataFrame.from_dict(
+        rows, orient="index", columns=["best", "headroom", "gain", "position", "date"]
+    )
+
+
+def tuning(selection: Selection) -> pd.DataFrame:
+    """Each selected model minus its `base`, where that is on the board; at equal precision if possible."""
+    standings = selection.standings
+    bases, precisions = standings.columns["base_model"], standings.columns["precision"]
+    pairs = [
+        (at, standings.named(bases[at], precisions[at])[0])
+        for at in np.flatnonzero(selection.mask).tolist()
+        if bases[at]
+        and bases[at].casefold() in standings.by_name
+        and bases[at].casefold() != standings.columns["model"][at].casefold()
+    ]
+    tuned, base = np.array(pairs, dtype=np.intp).reshape(-1, 2).T
+    columns = {"average": selection.ranking.average, **standings.counted}
+    frame = pd.DataFrame({key: values[tuned] - values[base] for key, values in columns.items()}, index=tuned)
+    return frame.assign(base=base).dropna(how="all", subset=list(columns))
+
+
+def by_type(selection: Selection) -> pd.DataFrame:
+    """For each model type: the number of `models`, and the median average and score on each benchmark."""
+    keys = ("average", *selection.standings.suite.benchmarks)
+    frame = pd.DataFrame({key: scores(selection, key) for key in keys})[selection.mask]
+    groups = frame.groupby(selection.standings.columns["type"][selection.mask])
+    return groups.median().assign(models=groups.size()).sort_values("average", ascending=False)
+
+
+def across_suites(selection: Selection, other: Standings) -> pd.DataFrame:
+    """Rank `here` and `there` among the models in both, each at its best row, and the places gained here."""
+    standings, ours = selection.standings, scores(selection, "average")
+    shared = [
+        (max(rows, key=lambda at: np.nan_to_num(ours[at], nan=-1)), theirs[0])
+        for name, theirs in other.by_name.items()
+        if (rows := standings.by_name.get(name))
+    ]
+    here, there = np.array(shared, dtype=np.intp).reshape(-1, 2).T
+    both = ~np.isnan(ours[here] + other.official.average[there])
+    here, there = here[both], there[both]
+    ranks = {
+        "here": Ranking(ours[here], ours[here] * np.nan).rank,
+        "there": Ranking(other.official.average[there], ours[here] * np.nan).rank,
+    }
+    frame = pd.DataFrame(ranks, index=here).astype(int)
+    return frame.assign(move=frame["there"] - frame["here"])
+
+
+def _is_record(score: "pd.Series[float]") -> "pd.Series[bool]":
+    return score > score.cummax().shift(fill_value=-np.inf)

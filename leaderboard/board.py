@@ -1,0 +1,252 @@
+"""Board: the one door to a home folder, for the CLI, the page and Python.
+
+docs/api.md lists the members that are public. The others serve this package's own front ends.
+"""
+
+from __future__ import annotations
+
+import builtins
+import logging
+import os
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from leaderboard.analysis import comparison, outcome, placement
+from leaderboard.analysis.comparison import Comparison, Side
+from leaderboard.analysis.details import Details, details, with_subtasks
+from leaderboard.analysis.outcome import Outcome
+from leaderboard.environment import default_home, is_offline
+from leaderboard.errors import LeaderboardError
+from leaderboard.readers import Batch, Input, Progress, read_inputs
+from leaderboard.records import Run
+from leaderboard.report import Report, uploaded_entries
+from leaderboard.scoring.entries import Entry
+from leaderboard.store import curation, export, writes
+from leaderboard.store.database import Database
+from leaderboard.store.events import replay
+from leaderboard.store.journal import Journal
+from leaderboard.store.selection import Selection, select
+from leaderboard.store.snapshot import Snapshot
+from leaderboard.store.view import View
+from leaderboard.submissions.queue import Queue
+from leaderboard.suites import DEFAULT_SUITE
+from leaderboard.text import count, listing
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from leaderboard.analysis.correlations import Variables
+    from leaderboard.hub.client import Hub
+    from leaderboard.hub.mirror import Mirror
+
+log = logging.getLogger(__name__)
+Inputs = Input | list[Input]
+
+
+class Board:
+    """The board in a home folder: by default LEADERBOARD_HOME, else the user's data folder."""
+
+    def __init__(self, home: str | os.PathLike[str] | None = None, *, offline: bool = False) -> None:
+        self.home = Path(home or default_home()).expanduser().absolute()
+        if self.home.is_file():
+            raise LeaderboardError(f"{self.home} is a file. Set LEADERBOARD_HOME to a folder.")
+        self.offline = offline or is_offline()
+        self.journal = Journal(self.home)
+        self.progress: Progress = lambda _: None
+        self.save: Callable[[], None] = self._mirror_now
+        self._database = Database(self.journal)
+        self._hub_runs: dict[tuple[str, str], builtins.list[Run]] = {}
+
+    def list(
+        self,
+        search: str = "",
+        *,
+        sort: str = "rank",
+        weights: Mapping[str, float] | None = None,
+        filters: Mapping[str, str] | None = None,
+        limit: int | None = None,
+        suite: str = DEFAULT_SUITE,
+    ) -> pd.DataFrame:
+        """The table, a row an entry."""
+        import pandas as pd
+
+        spelled = ",".join(f"{key}={weight}" for key, weight in (weights or {}).items())
+        return pd.DataFrame(
+            export.table(self.select(View.query(suite, search, sort, spelled, filters)), limit)
+        )
+
+    def rank(self, results: Inputs, *, against: Input | None = None, suite: str = DEFAULT_SUITE) -> Report:
+        """Scores results and places them on the board. Nothing is stored."""
+        batch = self.read(results, suite)
+        return placement.rank(self.snapshot(), suite, batch, self.side(against, suite) if against else None)
+
+    def show(self, entry: str, *, subtasks: bool = False, suite: str = DEFAULT_SUITE) -> Details:
+        """One entry in full. With `subtasks`, a published row's are fetched from the Hub."""
+        snapshot = self.snapshot()
+        found = snapshot.entry(suite, snapshot.find(suite, entry))
+        return details(snapshot, suite, self.explained(found, suite) if subtasks else found)
+
+    def compare(self, *entries: Input, suite: str = DEFAULT_SUITE) -> Comparison:
+        """Two to six entries or results, with each difference and whether it is more than noise."""
+        return comparison.compare(
+            self.snapshot().suites[suite], [self.side(entry, suite) for entry in entries]
+        )
+
+    def correlate(
+        self, method: str = "pearson", *, raw: bool = False, search: str = "", suite: str = DEFAULT_SUITE
+    ) -> pd.DataFrame:
+        """The matrix of correlations; NaN where there are too few models."""
+        import pandas as pd
+
+        variables = self.variables(self.select({"suite": suite, "q": search, "scale": "raw" if raw else ""}))
+        found, keys = variables.correlate(method), builtins.list(variables.by_key)
+        return pd.DataFrame(
+            [[found[x, y].r for y in keys] for x in keys], index=keys, columns=keys, dtype=float
+        )
+
+    def import_(self, results: Inputs, *, name: str | None = None, suite: str = DEFAULT_SUITE) -> Outcome:
+        """Adds files or folders of any readable format. If one is refused, none is added."""
+        batch = self.read(results, suite)
+        batch.require_whole()
+        if name:
+            batch.name_model(name)
+        outcome.require_scores(batch, self.snapshot().suites)
+        return self.add(batch)
+
+    def remove(self, entry: str, *, purge: bool = False, suite: str = DEFAULT_SUITE, by: str = "") -> str:
+        """Takes an entry off the board and returns its name. With `purge` its records are deleted too."""
+        with self.journal.lock():
+            snapshot = self.snapshot()
+            found = snapshot.entry(suite, snapshot.find(suite, entry))
+            writes.remove(self.journal, curation.removal(snapshot, suite, found, purge, by), purge)
+            if purge:
+                self._database.discard()
+            self.snapshot()
+        self.save()
+        return found.label
+
+    def sync(self, *, results: str | None = None, suite: str = DEFAULT_SUITE) -> Outcome:
+        """Replaces the suite's published table with the Hub's, or adds the new files of a `results` dataset."""
+        from leaderboard.hub import datasets
+
+        suites = self.snapshot().suites
+        if results is None:
+            return self.add(datasets.published_table(self.hub, suites, suites[suite], self.progress), "hub")
+        before, seen, notes, new = self.snapshot(), replay(self.journal).fetched, [], 0
+        for batch, fetched in datasets.new_results(
+            self.hub, results, seen, suites, suites[suite], self.progress
+        ):
+            self.add(batch, "hub", fetched)
+            notes += batch.notes
+            new += len(fetched)
+        return outcome.describe(
+            before, self.snapshot(), Batch(notes=[*notes, f"Read {count(new, 'new file')} of {results}."]), ()
+        )
+
+    # What follows is for this package's own front ends.
+
+    @cached_property
+    def hub(self) -> Hub:
+        from leaderboard.hub.client import Hub
+
+        return Hub(self.offline)
+
+    @cached_property
+    def mirror(self) -> Mirror | None:
+        if not (dataset := os.environ.get("LEADERBOARD_DATASET")):
+            return None
+        from leaderboard.hub.mirror import Mirror
+
+        return Mirror(self.hub, dataset, self.journal)
+
+    @cached_property
+    def queue(self) -> Queue:
+        return Queue(self.journal, self.mirror)
+
+    def snapshot(self) -> Snapshot:
+        return self._database.current()
+
+    def read(self, results: Inputs, suite: str) -> Batch:
+        suites = self.snapshot().suites
+        return read_inputs(
+            results if isinstance(results, builtins.list) else [results], suites, suites[suite], self.progress
+        )
+
+    def select(self, query: Mapping[str, str]) -> Selection:
+        snapshot = self.snapshot()
+        return select(snapshot, View.parse(query, snapshot.suites))
+
+    def variables(self, selection: Selection) -> Variables:
+        from leaderboard.analysis.correlations import variables
+
+        snapshot = self.snapshot()
+        return variables(
+            selection, [snapshot.standings(key) for key in snapshot.suites if key != selection.view.suite]
+        )
+
+    def side(self, given: Input, suite: str) -> Side:
+        """What to compare: results if `given` is a path or a dict, else the entry that it names."""
+        if isinstance(given, str) and not os.path.exists(given):  # noqa: PTH110 (it takes any text)
+            return self.named_side(given, suite)
+        batch = self.read(given, suite)
+        batch.require_whole()
+        suites = self.snapshot().suites
+        entries = uploaded_entries(batch, suites, suites[suite])
+        if len(entries) > 1:
+            raise LeaderboardError(
+                f"{batch.runs[0].file}: there are several models here ({listing(e.label for e in entries)}). Give one model's results."
+            )
+        return entries[0], batch.sheets
+
+    def named_side(self, name: str, suite: str, upload: Batch | None = None) -> Side:
+        """Never a path, so it is safe for what a visitor types."""
+        return comparison.named_side(self.snapshot(), suite, name, upload)
+
+    def explained(self, entry: Entry, suite: str) -> Entry:
+        """A published row with its subtasks from the Hub's results files, which are kept only in memory."""
+        if entry.source != "published":
+            return entry
+        from leaderboard.hub import datasets
+
+        suites, key = self.snapshot().suites, (suite, entry.model.name)
+        if (runs := self._hub_runs.get(key)) is None:
+            if len(self._hub_runs) >= 100:
+                self._hub_runs.clear()
+            runs = self._hub_runs[key] = datasets.model_results(
+                self.hub, suites, suites[suite], entry.model.name
+            )
+        return with_subtasks(suites[suite], entry, runs)
+
+    def add(
+        self,
+        batch: Batch,
+        origin: Literal["file", "hub", "first-run"] = "file",
+        fetched: tuple[str, ...] = (),
+    ) -> Outcome:
+        self.progress("Storing and scoring")
+        with self.journal.lock():
+            before = self.snapshot()
+            items = writes.add(self.journal, batch, origin, fetched)
+            after = self.snapshot()
+        self.save()
+        return outcome.describe(before, after, batch, items)
+
+    def record(self, action: curation.Decision) -> None:
+        """Stores a maintainer's mark or alias."""
+        with self.journal.lock():
+            self.journal.append("board", curation.checked(self.snapshot(), action))
+            self.snapshot()
+        self.save()
+
+    def _mirror_now(self) -> None:
+        """What `save` does unless a server has taken that over, to batch it."""
+        if self.mirror:
+            self.progress(f"Saving to {self.mirror.dataset}")
+            try:
+                self.mirror.sync()
+            except LeaderboardError as error:
+                log.warning(
+                    "Saved here, but not yet in the mirror; the next write or sync will send it. %s", error
+                )

@@ -1,0 +1,132 @@
+"""Reading the Hub's datasets: published tables, results files and sample logs."""
+
+import io
+import tempfile
+from collections.abc import Container, Iterator
+from contextlib import suppress
+from pathlib import PurePosixPath
+
+from msgspec.structs import replace
+
+from leaderboard.errors import LeaderboardError
+from leaderboard.hub.client import Hub, HubError
+from leaderboard.readers import Batch, Input, Progress, detect, read_inputs, samples
+from leaderboard.readers.decode import MAX_BYTES
+from leaderboard.readers.setup import stamp_in
+from leaderboard.records import Run, Sheet, Table
+from leaderboard.suites import Suite, Suites
+
+_FILES_A_BATCH = 200
+
+
+def published_table(hub: Hub, suites: Suites, suite: Suite, progress: Progress) -> Batch:
+    dataset = suite.published.dataset if suite.published else None
+    if not dataset:
+        raise LeaderboardError(
+            f"{suite.name} has no published table on the Hub. Add results with `leaderboard import`."
+        )
+    progress(f"Downloading {dataset}")
+    shards = sorted(file.path for file in hub.files(dataset) if file.path.endswith(".parquet"))
+    shards = [path for path in shards if path.startswith("data/")] or shards
+    batch = read_inputs([_stream(hub, dataset, path) for path in shards], suites, suite)
+    batch.require_whole()
+    runs = tuple(run for _, table in batch.tables if table.suite == suite.key for run in table.runs)
+    if not runs:
+        raise LeaderboardError(
+            f"{dataset}: it has no Parquet table of {suite.name}. Import one with `leaderboard import`."
+        )
+    return Batch(tables=[(dataset, Table(suite.key, runs))])
+
+
+def new_results(
+    hub: Hub, dataset: str, seen: Container[str], suites: Suites, suite: Suite, progress: Progress
+) -> Iterator[tuple[Batch, tuple[str, ...]]]:
+    """Batches of the files not seen before, each with their content ids. What came before a failure is kept."""
+    files = [
+        file for file in hub.files(dataset) if file.path.endswith(".json") and file.content_id not in seen
+    ]
+    for start in range(0, len(files), _FILES_A_BATCH):
+        batch, fetched, failure = Batch(), [], None
+        for number, file in enumerate(files[start : start + _FILES_A_BATCH], start + 1):
+            progress(f"Downloading {file.path} ({number:,} of {len(files):,})")
+            try:
+                read = read_inputs([_stream(hub, dataset, file.path)], suites, suite)
+            except HubError as error:
+                if error.kind != "refused":
+                    failure = error
+                    break
+                read = Batch(problems=[str(error)])
+            batch.runs += read.runs
+            batch.notes += read.problems
+            fetched.append(file.content_id)
+        yield batch, tuple(fetched)
+        if failure:
+            raise failure
+
+
+def model_results(hub: Hub, suites: Suites, suite: Suite, model: str) -> list[Run]:
+    """One model's results files, newest first. All models' would pass the Hub's rate limit."""
+    dataset = suite.published.results if suite.published else None
+    if not dataset:
+        raise LeaderboardError(f"{suite.name} has no results files on the Hub.")
+    paths = sorted(
+        (file.path for file in hub.files(dataset, model) if file.path.endswith(".json")), reverse=True
+    )
+    return read_inputs([_stream(hub, dataset, path) for path in paths[:20]], suites, suite).runs
+
+
+def model_answers(hub: Hub, suites: Suites, suite: Suite, model: str, progress: Progress) -> Batch:
+    """Right or wrong from the newest log of each task in a model's details dataset, checked against its run."""
+    if not (suite.published and suite.published.details):
+        raise LeaderboardError(f"{suite.name} has no per-question datasets on the Hub.")
+    dataset = suite.published.details.replace("{}", model.replace("/", "__"))
+    files = sorted(hub.files(dataset), key=lambda file: stamp_in(file.path) or "")
+    newest = {task: file for file in files if (task := samples.task_in(file.path))}
+    if not newest:
+        raise LeaderboardError(f"{dataset}: it holds no sample logs.")
+    runs = read_inputs(
+        [_stream(hub, dataset, f.path) for f in files if PurePosixPath(f.path).name.startswith("results")],
+        suites,
+        suite,
+    ).runs
+    if not runs:
+        with suppress(HubError):
+            runs = model_results(hub, suites, suite, model)
+    batch = Batch()
+    for number, (task, file) in enumerate(newest.items(), 1):
+        progress(f"Downloading {task} ({number} of {len(newest)})")
+        with tempfile.TemporaryFile() as stream:
+            hub.download(dataset, file.path, stream)
+            try:
+                log = next(
+                    (
+                        item
+                        for item in detect.read_stream(stream, file.path, [suite])
+                        if isinstance(item, samples.Log)
+                    ),
+                    None,
+                )
+                if log is None:
+                    raise LeaderboardError("it is not a sample log.")
+                own = [
+                    run
+                    for run in runs
+                    if stamp_in(run.file) == stamp_in(file.path) and any(t.name == task for t in run.tasks)
+                ]
+                sheet, mismatch = samples.sheet(log, own[0] if own else samples.unknown_run(log), [suite])
+            except LeaderboardError as error:
+                batch.notes.append(f"{file.path}: {error}")
+                continue
+        batch.sheets.append(Sheet(sheet.questions, (replace(sheet.attempts[0], model=model, entry=None),)))
+        batch.notes += (
+            [mismatch.message]
+            if mismatch
+            else []
+            if own
+            else [f"{task}: its run is not on the Hub, so the log could not be checked."]
+        )
+    return batch
+
+
+def _stream(hub: Hub, dataset: str, path: str) -> Input:
+    return path, io.BytesIO(hub.read(dataset, path, limit=MAX_BYTES))

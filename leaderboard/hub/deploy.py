@@ -1,0 +1,131 @@
+"""Staging the app with a home's suites and records, and putting that on a Space."""
+
+import os
+import re
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+import huggingface_hub as hf
+
+from leaderboard.environment import PACKAGE, shipped
+from leaderboard.errors import LeaderboardError
+from leaderboard.hub.client import Hub, HubError
+from leaderboard.records import HUB_ID
+from leaderboard.store import bundles
+from leaderboard.store.journal import Journal
+
+_OURS = ("leaderboard", "data", "seed")
+_STAGED = {*_OURS, "app.py", "requirements.txt", "LICENSE", "README.md", "Dockerfile"}
+_README = """---
+title: LLM Leaderboard
+emoji: 🏆
+{sdk}
+hf_oauth: true
+license: apache-2.0
+---
+
+An LLM leaderboard, staged by `leaderboard deploy`. Its suites and first records are in `seed/`.
+Deploy again to update it: changes made here are overwritten.
+"""
+
+
+@dataclass(frozen=True)
+class Target:
+    space: str
+    dataset: str
+    sdk: str
+    private: bool
+
+    def __post_init__(self) -> None:
+        for name in (self.space, self.dataset):
+            if "/" not in name or not HUB_ID.fullmatch(name):
+                raise LeaderboardError(f"'{name}' is not a Hub name. Write it as OWNER/NAME.")
+
+
+def stage(journal: Journal, folder: Path, sdk: str) -> None:
+    """Fills `folder`, which must be new, empty or staged before."""
+    present = {path.name for path in folder.iterdir()} if folder.exists() else set()
+    if present and not ("seed" in present and present <= _STAGED):
+        raise LeaderboardError(f"{folder} holds other files. Stage into a new or empty folder.")
+    if present:
+        shutil.rmtree(folder)
+    shutil.copytree(PACKAGE, folder / "leaderboard", ignore=shutil.ignore_patterns("__pycache__", "bundled"))
+    shutil.copytree(shipped("data"), folder / "data")
+    for name in ("app.py", "requirements.txt", "LICENSE", *(["Dockerfile"] if sdk == "docker" else [])):
+        shutil.copyfile(shipped(name), folder / name)
+    (folder / "seed/suites").mkdir(parents=True)
+    for suite in (journal.home / "suites").glob("*.toml"):
+        shutil.copyfile(suite, folder / "seed/suites" / suite.name)
+    (folder / "seed/records.jsonl").write_bytes(bundles.pack(bundles.gather(journal, journal.names())))
+    version = re.findall(
+        r"^gradio==([\w.]+)", shipped("requirements.txt").read_text(encoding="utf-8"), re.MULTILINE
+    )[0]
+    front = (
+        "sdk: docker\napp_port: 7860"
+        if sdk == "docker"
+        else f'sdk: gradio\nsdk_version: {version}\npython_version: "3.12"\napp_file: app.py'
+    )
+    (folder / "README.md").write_text(_README.format(sdk=front), encoding="utf-8")
+
+
+def plant(seed: Path, journal: Journal) -> None:
+    """Adds a staged app's suites and records to the home that it serves."""
+    bundles.unpack(journal, (seed / "records.jsonl").read_bytes(), "seed/records.jsonl")
+    if (seed / "suites").is_dir():
+        shutil.copytree(seed / "suites", journal.home / "suites", dirs_exist_ok=True)
+
+
+def is_private(hub: Hub, repo: str, kind: str) -> bool | None:
+    """None if it does not exist yet."""
+    try:
+        with hub.asking(repo):
+            return bool(hub.api.repo_info(repo, repo_type=kind, timeout=hub.timeout).private)
+    except HubError as error:
+        if error.kind != "missing":
+            raise
+    return None
+
+
+def publish(hub: Hub, target: Target, folder: Path) -> str:
+    """Creates or updates the Space and its storage, and returns the Space's address."""
+    with hub.asking(target.space):
+        user = hub.api.whoami()["name"]
+    try:
+        with hub.asking(target.space):
+            url = hub.api.create_repo(
+                target.space, repo_type="space", space_sdk=target.sdk, private=target.private, exist_ok=True
+            )
+    except HubError as error:
+        if error.kind in ("denied", "refused"):
+            raise HubError(
+                error.kind,
+                f"{error} Creating a Gradio or Docker Space has needed a paid plan since July 2026.",
+            ) from None
+        raise
+    hub.create_dataset(target.dataset)
+    with hub.asking(target.space):
+        hub.api.add_space_secret(
+            target.space, "HF_TOKEN", os.environ.get("LEADERBOARD_SPACE_TOKEN") or hf.get_token() or ""
+        )
+        hub.api.add_space_variable(target.space, "LEADERBOARD_DATASET", target.dataset)
+        maintainers = os.environ.get("LEADERBOARD_MAINTAINERS")
+        if maintainers or "LEADERBOARD_MAINTAINERS" not in hub.api.get_space_variables(target.space):
+            hub.api.add_space_variable(target.space, "LEADERBOARD_MAINTAINERS", maintainers or user)
+    files = {
+        path.relative_to(folder).as_posix(): path for path in sorted(folder.rglob("*")) if path.is_file()
+    }
+    stale = [
+        f.path
+        for f in hub.files(target.space, kind="space")
+        if f.path.partition("/")[0] in _OURS and f.path not in files
+    ]
+    hub.commit(target.space, files, stale, "Deploy the leaderboard", kind="space")
+    return str(url)
+
+
+def storage_of(hub: Hub, space: str) -> str | None:
+    """The dataset that an existing Space already keeps its records in."""
+    with hub.asking(space):
+        variable = hub.api.get_space_variables(space).get("LEADERBOARD_DATASET")
+    return variable.value if variable else None

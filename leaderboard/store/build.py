@@ -1,0 +1,181 @@
+"""Bringing a database up to date with the records, scoring only what has changed."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import msgspec
+from msgspec.structs import astuple, replace
+
+from leaderboard.records import Answers, Questions, Ratings, Run, Runs, Table
+from leaderboard.scoring.entries import Entry, local_entries, published_entries
+from leaderboard.scoring.matching import Contents
+from leaderboard.store import starter
+from leaderboard.store.events import State
+from leaderboard.store.journal import Journal
+from leaderboard.suites import Suite, Suites
+from leaderboard.text import digest
+
+Connection = duckdb.DuckDBPyConnection
+SCHEMA = Path(__file__).with_name("schema.sql")
+_CHUNK = 10_000
+
+
+def update(db: Connection, journal: Journal, state: State, suites: Suites, *, new: bool) -> None:
+    db.begin()
+    if new:
+        db.execute(SCHEMA.read_text(encoding="utf-8"))
+    _load_runs(db, journal, state)
+    _load_answers(db, journal, state)
+    _score(db, journal, state, suites)
+    _fill_small_tables(db, journal, state, suites)
+    db.commit()
+
+
+def aliased(run: Run, aliases: Mapping[str, str]) -> Run:
+    target = aliases.get(run.model.name.casefold())
+    return replace(run, model=replace(run.model, name=target, anonymous=False)) if target else run
+
+
+def insert(db: Connection, table: str, rows: Iterable[Sequence[Any]]) -> None:
+    """Columns travel as JSON: a hundred times faster than executemany, with no need for pandas."""
+    remaining, columns = iter(rows), ""
+    while chunk := list(islice(remaining, _CHUNK)):
+        columns = columns or ", ".join(
+            f"""unnest(from_json(?, '["{kind}"]'))""" for kind in db.table(table).types
+        )
+        db.execute(
+            f"INSERT INTO {table} SELECT {columns}", [_json(column) for column in zip(*chunk, strict=True)]
+        )
+
+
+def _json(value: object) -> str:
+    return msgspec.json.encode(value).decode()
+
+
+def _keep_only(db: Connection, column: str, wanted: Iterable[str], *tables: str) -> list[str]:
+    """Deletes the rows whose `column` is not wanted, and returns the wanted values that have no rows yet."""
+    have = {value for (value,) in db.execute(f"SELECT DISTINCT {column} FROM {tables[0]}").fetchall()}
+    keep = set(wanted)
+    for table in tables if have - keep else ():
+        stale = """SELECT unnest(from_json(?, '["VARCHAR"]'))"""
+        db.execute(f"DELETE FROM {table} WHERE {column} IN ({stale})", [_json(list(have - keep))])
+    return sorted(keep - have)
+
+
+def _load_runs(db: Connection, journal: Journal, state: State) -> None:
+    rows = (
+        (payload, run.id, run.model.name, run)
+        for payload in _keep_only(db, "payload", state.runs.values(), "runs")
+        for run in journal.load(payload, Runs).runs
+    )
+    # A run with no date of its own counts as of its import, so that a corrected table wins.
+    insert(
+        db,
+        "runs",
+        ((*row[:3], _json(replace(row[3], date=row[3].date or state.imported.get(row[1])))) for row in rows),
+    )
+
+
+def _load_answers(db: Connection, journal: Journal, state: State) -> None:
+    needed = (payload for item in state.answers.values() for payload in item.needs)
+    sets = (
+        (payload, journal.load(payload, Questions))
+        for payload in _keep_only(db, "payload", needed, "questions")
+    )
+    insert(db, "questions", ((payload, questions.task, _json(questions)) for payload, questions in sets))
+    rows = (
+        (payload, sheet.questions, position, *astuple(attempt))
+        for payload in _keep_only(db, "payload", state.answers, "answers")
+        for sheet in journal.load(payload, Answers).sheets
+        for position, attempt in enumerate(sheet.attempts)
+    )
+    insert(db, "answers", rows)
+
+
+def _score(db: Connection, journal: Journal, state: State, suites: Suites) -> None:
+    by_model: dict[str, set[str]] = defaultdict(set)
+    for run_id, name in db.execute("SELECT id, model FROM runs").fetchall():
+        if run_id in state.runs:
+            by_model[state.aliases.get(name.casefold(), name).casefold()].add(run_id)
+    rules = [(suite.key, suite.fingerprint) for suite in suites.values()]
+    local = {digest(repr((rules, name, sorted(ids)))): ids for name, ids in by_model.items()}
+    published = {
+        digest(repr((key, suite.fingerprint, state.tables.get(key), sorted(state.hidden[key])))): suite
+        for key, suite in suites.items()
+    }
+    fresh = _keep_only(db, "unit", [*local, *published], "units", "entries", "scores", "subtasks")
+    insert(db, "units", ((unit,) for unit in fresh))
+    wanted = [run_id for unit in fresh for run_id in local.get(unit, ())]
+    records = dict(
+        db.execute(
+            """SELECT id, record FROM runs WHERE id IN (SELECT unnest(from_json(?, '["VARCHAR"]')))""",
+            [_json(wanted)],
+        ).fetchall()
+    )
+
+    def scored() -> Iterable[tuple[str, str, Entry, str]]:
+        for unit in fresh:
+            if suite := published.get(unit):
+                yield from ((unit, suite.key, entry, "") for entry in _published(journal, state, suite))
+                continue
+            runs = {
+                i: aliased(msgspec.json.decode(records[i], type=Run), state.aliases)
+                for i in sorted(local[unit])
+            }
+            contents = list(map(Contents, runs.values()))
+            for suite in suites.values():
+                for entry in local_entries(
+                    suite, (content.run for content in contents if content.fits(suite))
+                ):
+                    yield unit, suite.key, entry, " ".join(i for i, run in runs.items() if run in entry.runs)
+
+    remaining = iter(scored())
+    while chunk := list(islice(remaining, _CHUNK)):
+        _insert_entries(db, chunk)
+
+
+def _published(journal: Journal, state: State, suite: Suite) -> Iterable[Entry]:
+    current = state.tables.get(suite.key)
+    table = journal.load(current.item.payload, Table) if current else starter.table(suite)
+    hidden = state.hidden[suite.key]
+    return (entry for entry in published_entries(suite, table) if entry.id not in hidden) if table else ()
+
+
+def _insert_entries(db: Connection, chunk: list[tuple[str, str, Entry, str]]) -> None:
+    entries, scores, subtasks = [], [], []
+    for unit, suite, entry, runs in chunk:
+        provisional = entry.provisional
+        average = (None, None) if provisional else entry.average[:2]
+        entries.append(
+            (unit, suite, entry.id, entry.source, *average, provisional, runs, *astuple(entry.model))
+        )
+        for key, score in entry.scores.items():
+            scores.append((unit, suite, entry.id, key, *astuple(score)[:-1]))
+            subtasks += [(unit, suite, entry.id, key, *astuple(part)) for part in score.subtasks if part.name]
+    insert(db, "entries", entries)
+    insert(db, "scores", scores)
+    insert(db, "subtasks", subtasks)
+
+
+def _fill_small_tables(db: Connection, journal: Journal, state: State, suites: Suites) -> None:
+    ratings = journal.load(state.ratings, Ratings) if state.ratings else starter.ratings()
+    with_rows = {
+        key
+        for (key,) in db.execute("SELECT DISTINCT suite FROM entries WHERE source = 'published'").fetchall()
+    }
+    origins = {key: (key, "starter" if key in with_rows else "none", "", "") for key in suites}
+    for key, (item, time) in state.tables.items():
+        origins[key] = (key, "file" if item.origin == "file" else "hub", item.name, time)
+    tables: dict[str, Iterable[Sequence[Any]]] = {
+        "origins": origins.values(),
+        "ratings": ((state.aliases.get(name.casefold(), name), rating) for name, rating in ratings.ratings),
+        "aliases": state.aliases.items(),
+        "marks": ((mark, target, m.on, m.reason, m.link) for (mark, target), m in state.marks.items()),
+    }
+    for table, rows in tables.items():
+        db.execute(f"DELETE FROM {table}")
+        insert(db, table, rows)

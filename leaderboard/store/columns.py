@@ -1,0 +1,99 @@
+"""The columns that a table can show and sort by."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leaderboard.scoring.rank import Ranking
+from leaderboard.scoring.standings import Standings
+from leaderboard.scoring.uncertainty import Z95
+from leaderboard.suites import Suite
+
+
+@dataclass(frozen=True)
+class Column:
+    key: str
+    label: str
+    kind: Literal["rank", "model", "score", "interval", "range", "move", "decimal", "integer", "text"]
+    hint: str = ""
+    descending: bool = False
+    """The direction of a first click."""
+    shown: bool = False
+    full: float = 100
+    """The value that fills a score's bar."""
+
+
+_DESCRIPTIVE = (
+    Column("params", "Size (B)", "decimal", "Billions of parameters", descending=True, shown=True),
+    Column("type", "Type", "text"),
+    Column("precision", "Precision", "text"),
+    Column("architecture", "Architecture", "text"),
+    Column("license", "Licence", "text"),
+    Column("base_model", "Base model", "text"),
+    Column("likes", "Likes", "integer", "On the Hub, as published", descending=True),
+    Column(
+        "co2", "CO₂ (kg)", "decimal", "Of the evaluation, as published; most values doubled in February 2025"
+    ),
+    Column("uploaded", "Uploaded", "text", descending=True),
+    Column("submitted", "Submitted", "text", descending=True),
+    Column("source", "Source", "text"),
+)
+
+
+def columns(suite: Suite) -> dict[str, Column]:
+    """In the order of the table."""
+    found = [
+        Column("rank", "#", "rank", "Rank on the whole board, whatever is filtered", shown=True),
+        Column("model", "Model", "model", shown=True),
+        Column("move", "Move", "move", "Places gained on the official rank by your weights", descending=True),
+        Column("average", "Average", "score", "Mean of the normalized scores", descending=True, shown=True),
+        Column(
+            "interval",
+            "± 95%",
+            "interval",
+            "Sampling error of the average; ~ marks an approximate one",
+            shown=True,
+        ),
+        Column("range", "Rank range", "range", "The ranks that sampling error cannot tell apart", shown=True),
+    ]
+    for key, b in suite.benchmarks.items():
+        found.append(Column(key, b.label, "score", b.about, descending=True, shown=True))
+        found.append(
+            Column(
+                f"{key}_raw",
+                f"{b.label} raw",
+                "score",
+                b.about,
+                not b.lower_is_better,
+                full=b.max * b.raw_scale,
+            )
+        )
+    return {column.key: column for column in (*found, *_DESCRIPTIVE)}
+
+
+def values(key: str, standings: Standings, ranking: Ranking) -> NDArray[Any]:
+    """What a column sorts by."""
+    match key:
+        case "rank" | "average":
+            found: NDArray[Any] = getattr(ranking, key)
+            return found
+        case "move":
+            return standings.official.rank - ranking.rank
+        case "interval":
+            return Z95 * ranking.stderr
+        case "range":
+            return ranking.best
+    if key in standings.normalized:
+        return standings.normalized[key]
+    if key.endswith("_raw"):
+        return standings.raw[key.removesuffix("_raw")]
+    return standings.columns[key]
+
+
+def plain(array: NDArray[Any], whole: bool = False) -> list[Any]:
+    """As Python values, with None for NaN."""
+    if array.dtype != np.float64:
+        return list(array.tolist())
+    return [None if value != value else int(value) if whole else value for value in array.tolist()]

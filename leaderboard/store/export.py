@@ -1,0 +1,130 @@
+"""All of a selection's rows as JSON, CSV, Markdown or Parquet, in forms that `import` reads back."""
+
+import csv
+import io
+import re
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import msgspec
+
+from leaderboard.records import Model
+from leaderboard.store.build import insert
+from leaderboard.store.columns import plain
+from leaderboard.store.selection import Selection
+from leaderboard.text import markdown_table
+
+FORMATS = {
+    "csv": "text/csv",
+    "json": "application/json",
+    "parquet": "application/vnd.apache.parquet",
+    "markdown": "text/markdown",
+}
+_DESCRIPTIVE = [f for f in Model.__struct_fields__ if f not in ("name", "precision", "anonymous")]
+_SQL_TYPES = {str: "VARCHAR", bool: "BOOLEAN", int: "BIGINT", float: "DOUBLE"}
+
+
+def table(selection: Selection, limit: int | None = None) -> dict[str, list[Any]]:
+    """Flat columns. A benchmark has `KEY` (normalized), `KEY_raw`, `KEY_stderr` and `KEY_comparable`."""
+    standings, ranking, rows = selection.standings, selection.ranking, selection.order[:limit]
+
+    def described(*names: str) -> dict[str, list[Any]]:
+        return {
+            name: plain(standings.columns[name][rows], whole=name in ("likes", "generation"))
+            for name in names
+        }
+
+    found = (
+        described("id")
+        | {"rank": plain(ranking.rank[rows], whole=True)}
+        | described("model", "precision", "source")
+    )
+    found |= {name: plain(getattr(ranking, name)[rows]) for name in ("average", "stderr", "low", "high")}
+    found |= {name: plain(getattr(ranking, name)[rows], whole=True) for name in ("best", "worst")}
+    if ranking is not standings.official:
+        found["move"] = plain(selection.values("move")[rows], whole=True)
+    for suffix, scores in (
+        ("", standings.normalized),
+        ("_raw", standings.raw),
+        ("_stderr", standings.stderr),
+    ):
+        found |= {key + suffix: plain(values[rows]) for key, values in scores.items()}
+    found |= {f"{key}_comparable": plain(values[rows]) for key, values in standings.comparable.items()}
+    return found | described("provisional", "approximate", *_DESCRIPTIVE, "flag_reason", "flag_link")
+
+
+def objects(selection: Selection, limit: int | None = None) -> list[dict[str, Any]]:
+    flat = table(selection, limit)
+    rows = [dict(zip(flat, values, strict=True)) for values in zip(*flat.values(), strict=True)]
+    for row in rows:
+        scores = {
+            key: {
+                "raw": row.pop(f"{key}_raw"),
+                "normalized": row.pop(key),
+                "stderr": row.pop(f"{key}_stderr"),
+                "comparable": row.pop(f"{key}_comparable"),
+            }
+            for key in selection.standings.suite.benchmarks
+        }
+        row["benchmarks"] = {
+            key: s for key, s in scores.items() if s["raw"] is not None or s["normalized"] is not None
+        }
+    return rows
+
+
+def render(selection: Selection, format: str, limit: int | None = None) -> bytes:
+    if format == "json":
+        return msgspec.json.encode(objects(selection, limit)) + b"\n"
+    flat = table(selection, limit)
+    if format == "parquet":
+        return parquet(flat)
+    if format == "markdown":
+        return _markdown(flat, list(selection.standings.suite.benchmarks)).encode()
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(
+        [flat, *(map(guarded, row) for row in zip(*flat.values(), strict=True))]
+    )
+    return text.getvalue().encode()
+
+
+def parquet(flat: dict[str, list[Any]]) -> bytes:
+    kinds = (next((type(v) for v in values if v is not None), str) for values in flat.values())
+    schema = ", ".join(f'"{name}" {_SQL_TYPES[kind]}' for name, kind in zip(flat, kinds, strict=True))
+    with tempfile.TemporaryDirectory() as folder, duckdb.connect() as db:
+        db.execute(f"CREATE TABLE export ({schema})")
+        insert(db, "export", zip(*flat.values(), strict=True))
+        db.table("export").write_parquet(f"{folder}/export.parquet")
+        return Path(folder, "export.parquet").read_bytes()
+
+
+def guarded(cell: object) -> object:
+    """Text that a spreadsheet would run as a formula gets an apostrophe, which the readers take off."""
+    return f"'{cell}" if isinstance(cell, str) and re.match(r"'*[-=+@]", cell) else cell
+
+
+def _markdown(flat: dict[str, list[Any]], benchmarks: list[str]) -> str:
+    """For reading: rounded, and with only such other columns as keep rows apart or out of the ranking."""
+    apart = [
+        name
+        for name in ("precision", "chat_template", "quantization", "checkpoint", "variant", "provisional")
+        if any(flat[name])
+    ]
+    barred = [
+        f"{key}_comparable"
+        for key in benchmarks
+        if any(
+            raw is not None and not ok
+            for raw, ok in zip(flat[f"{key}_raw"], flat[f"{key}_comparable"], strict=True)
+        )
+    ]
+    names = ["rank", "model", "average", *benchmarks, *(f"{key}_raw" for key in benchmarks), *apart, *barred]
+
+    def cell(name: str, value: object) -> str:
+        if isinstance(value, float):
+            return f"{value:.{4 if name.endswith('_raw') else 2}f}"
+        return "" if value is None else str(guarded(value))
+
+    rows = zip(*([cell(name, value) for value in flat[name]] for name in names), strict=True)
+    return markdown_table(names, rows, left=[1, *(names.index(name) for name in apart)])

@@ -1,0 +1,231 @@
+"""Record files: immutable, named by their content, and written by rename."""
+
+import logging
+import os
+import re
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+import filelock
+import msgspec
+
+from leaderboard.errors import LeaderboardError
+from leaderboard.records import Payload
+from leaderboard.text import digest
+
+FORMAT = 1
+RECORD_NAME = re.compile(r"(?:payloads/|(?:board|queue)/(\d{8}T\d{6}\.\d{6})Z-)([0-9a-f]{24})\.json")
+_STAMP = "%Y%m%dT%H%M%S.%f"
+
+log = logging.getLogger(__name__)
+P = TypeVar("P", bound=Payload)
+
+
+class Busy(LeaderboardError):
+    """Another writer holds the lock."""
+
+
+class Unwritable(LeaderboardError):
+    """The disk is full or read-only."""
+
+
+class Damaged(LeaderboardError):
+    """A record is missing, or is not what its name says."""
+
+
+class _Envelope(msgspec.Struct, omit_defaults=True):
+    format: int
+    data: msgspec.Raw = msgspec.Raw(b"null")
+    time: str = ""
+    id: str = ""
+
+
+class Event(NamedTuple):
+    time: datetime
+    action: Any
+
+
+class Journal:
+    """The `records` folder of a home. A record's name is its path in there."""
+
+    def __init__(self, home: Path) -> None:
+        self.home = home
+        self.root = home / "records"
+        self._lock = filelock.FileLock(home / "write.lock")
+        self._events: dict[str, Event] = {}
+        marker = self.root / "format"
+        if marker.is_file() and (stated := marker.read_bytes().strip()).isdigit():
+            self._require_known(int(stated), "format")
+
+    @contextmanager
+    def lock(self, wait: bool = True) -> Iterator[None]:
+        """One writer at a time, across threads and processes. A dead holder's lock falls away."""
+        try:
+            self.home.mkdir(parents=True, exist_ok=True)
+            self._lock.acquire(timeout=600 if wait else 0)
+        except filelock.Timeout:
+            raise Busy(
+                f"Another process is writing to {self.home}. Try again when it has finished."
+            ) from None
+        except OSError as error:
+            raise self.cannot_write(error) from None
+        try:
+            yield
+        finally:
+            self._lock.release()
+
+    def names(self, *folders: str) -> list[str]:
+        """In order of time, for events."""
+        found = (
+            f"{folder}/{name}"
+            for folder in folders or ("payloads", "board", "queue")
+            if (self.root / folder).is_dir()
+            for name in os.listdir(self.root / folder)  # noqa: PTH208
+        )
+        return sorted(filter(RECORD_NAME.fullmatch, found))
+
+    def events(self, folder: str, actions: Any) -> list[Event]:
+        """All events in order. `actions` is the union of the types that the folder holds."""
+        events = []
+        for name in self.names(folder):
+            if name not in self._events:
+                try:
+                    envelope, action = self._decode(name, actions)
+                except Damaged:
+                    continue
+                self._events[name] = Event(datetime.fromisoformat(envelope.time), action)
+            events.append(self._events[name])
+        return events
+
+    def draft(self, folder: str, action: msgspec.Struct) -> tuple[str, bytes]:
+        """An event's name and content. Whatever the clock says, it follows all events that are here."""
+        time = datetime.now(UTC)
+        if names := self.names(folder):
+            latest = datetime.strptime(names[-1].partition("/")[2][:22], _STAMP).replace(tzinfo=UTC)
+            time = max(time, latest + timedelta(microseconds=1))
+        content = _encode(action, time=time.isoformat(), id=uuid.uuid4().hex)
+        return f"{folder}/{time.strftime(_STAMP)}Z-{digest(content, 24)}.json", content
+
+    def append(self, folder: str, action: msgspec.Struct) -> str:
+        with self.lock():
+            name, content = self.draft(folder, action)
+            self.write(name, content)
+        return name
+
+    def save(self, payload: Payload) -> str:
+        """Writes a payload unless it is there, and returns its id."""
+        content = _encode(payload)
+        payload_id = digest(content, 24)
+        if not self.is_intact(payload_name(payload_id)):
+            self.write(payload_name(payload_id), content)
+        return payload_id
+
+    def load(self, payload_id: str, kind: type[P]) -> P:
+        payload: P = self._decode(payload_name(payload_id), kind)[1]
+        return payload
+
+    def write(self, name: str, content: bytes, flush: bool = True) -> None:
+        try:
+            if not (self.root / "format").exists():
+                write_durably(self.root / "format", b"%d\n" % FORMAT)
+            write_durably(self.root / name, content, flush)
+        except OSError as error:
+            raise self.cannot_write(error) from None
+
+    def read(self, name: str) -> bytes:
+        """A record's bytes. If they are not what its name says, it is named and set aside."""
+        try:
+            content = (self.root / name).read_bytes()
+        except FileNotFoundError:
+            raise Damaged(f"The record {name} is missing.") from None
+        if not self.verify(name, content):
+            aside = self.home / "damaged" / name.replace("/", "-")
+            message = (
+                f"The record {name} is damaged and was set aside as {aside}. The board goes on without it. "
+                "Import its file again, or restore it from a backup."
+            )
+            log.warning(message)
+            with suppress(OSError):
+                aside.parent.mkdir(exist_ok=True)
+                shutil.move(self.root / name, aside)
+            raise Damaged(message)
+        return content
+
+    def verify(self, name: str, content: bytes) -> bool:
+        """Whether the content belongs to the name. A newer format, which may name differently, is refused."""
+        if stated := re.match(rb'\s*\{\s*"format":\s*(\d{1,9})', content):
+            self._require_known(int(stated[1]), name)
+        found = RECORD_NAME.fullmatch(name)
+        return bool(found and found[2] == digest(content, 24))
+
+    def is_intact(self, name: str) -> bool:
+        try:
+            self.read(name)
+        except Damaged:
+            return False
+        return True
+
+    def delete(self, name: str) -> None:
+        (self.root / name).unlink(missing_ok=True)
+
+    def _decode(self, name: str, kind: Any) -> tuple[_Envelope, Any]:
+        content = self.read(name)
+        try:
+            envelope = msgspec.json.decode(content, type=_Envelope)
+            return envelope, msgspec.json.decode(envelope.data, type=kind)
+        except msgspec.DecodeError as error:  # intact, so some other release wrote it
+            raise LeaderboardError(
+                f"{self.root / name} holds a record that this release does not know ({error}). Upgrade llm-leaderboard."
+            ) from None
+
+    def _require_known(self, stated: int, name: str) -> None:
+        if stated > FORMAT:
+            raise LeaderboardError(
+                f"{self.root / name} is in format {stated}, from a newer release; this one reads format {FORMAT}. "
+                "Nothing was changed. Upgrade llm-leaderboard."
+            )
+
+    def cannot_write(self, error: OSError) -> Unwritable:
+        return Unwritable(
+            f"Cannot write to {self.home}: {error.strerror}. The board is unchanged. "
+            "Make room there, or set LEADERBOARD_HOME to a folder that can be written."
+        )
+
+
+def payload_name(payload_id: str) -> str:
+    return f"payloads/{payload_id}.json"
+
+
+def write_durably(path: Path, content: bytes, flush: bool = True) -> None:
+    """After a crash at any point, the file is either whole or as it was.
+
+    Without `flush` that holds for a killed process but not for a power cut: enough for a copy.
+    """
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        with draft.open("wb") as stream:
+            stream.write(content)
+            stream.flush()
+            if flush:
+                os.fsync(stream.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+    if not flush:
+        return
+    with suppress(OSError):  # Windows and some mounts cannot sync a folder
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+
+
+def _encode(data: msgspec.Struct, time: str = "", id: str = "") -> bytes:
+    return msgspec.json.encode(_Envelope(FORMAT, msgspec.Raw(msgspec.json.encode(data)), time, id))

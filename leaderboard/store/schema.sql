@@ -1,0 +1,52 @@
+-- Documented in docs/storage.md. A change here makes every database rebuild itself.
+
+-- A unit is what is scored in one go: a suite's published table, or one model's local runs.
+-- Its id is a digest of all that went into it, so an import scores only the units that changed.
+CREATE TABLE units (unit VARCHAR);
+
+CREATE TABLE entries (
+    unit VARCHAR, suite VARCHAR, id VARCHAR, source VARCHAR,
+    average DOUBLE, stderr DOUBLE, provisional BOOLEAN, runs VARCHAR,
+    -- From here on: records.Model, field by field.
+    model VARCHAR, revision VARCHAR, precision VARCHAR, chat_template BOOLEAN, quantization VARCHAR,
+    checkpoint VARCHAR, renamed_from VARCHAR, variant VARCHAR, anonymous BOOLEAN, type VARCHAR,
+    weight_type VARCHAR, architecture VARCHAR, base_model VARCHAR, params DOUBLE, license VARCHAR,
+    likes INTEGER, co2 DOUBLE, moe BOOLEAN, merged BOOLEAN, flagged BOOLEAN, official BOOLEAN,
+    available BOOLEAN, uploaded VARCHAR, submitted VARCHAR, generation INTEGER
+);
+
+CREATE TABLE scores (
+    unit VARCHAR, suite VARCHAR, entry VARCHAR, benchmark VARCHAR,
+    raw DOUBLE, normalized DOUBLE, stderr DOUBLE, low DOUBLE, high DOUBLE,
+    comparable BOOLEAN, limited BOOLEAN, approximate BOOLEAN
+);
+
+CREATE TABLE subtasks (
+    unit VARCHAR, suite VARCHAR, entry VARCHAR, benchmark VARCHAR, subtask VARCHAR,
+    raw DOUBLE, questions INTEGER, share DOUBLE, baseline DOUBLE, normalized DOUBLE, clamped BOOLEAN
+);
+
+CREATE TABLE runs (payload VARCHAR, id VARCHAR, model VARCHAR, record VARCHAR);
+CREATE TABLE questions (payload VARCHAR, task VARCHAR, record VARCHAR);
+CREATE TABLE answers (
+    payload VARCHAR, questions VARCHAR, position INTEGER, model VARCHAR, stamp VARCHAR, marks VARCHAR, entry VARCHAR
+);
+
+CREATE TABLE origins (suite VARCHAR, kind VARCHAR, name VARCHAR, time VARCHAR);
+CREATE TABLE ratings (model VARCHAR, rating DOUBLE);
+CREATE TABLE aliases (name VARCHAR, model VARCHAR);
+CREATE TABLE marks (mark VARCHAR, target VARCHAR, marked BOOLEAN, reason VARCHAR, link VARCHAR);
+
+-- Entries with the maintainers' marks: a model's own, else its organisation's, else as published.
+CREATE VIEW board AS
+SELECT e.* EXCLUDE (unit) REPLACE (
+        coalesce(chosen.marked, chosen_org.marked, e.official, false) AS official,
+        coalesce(flag.marked, flag_org.marked, e.flagged, false) AS flagged
+    ),
+    nullif(coalesce(flag.reason, flag_org.reason), '') AS flag_reason,
+    nullif(coalesce(flag.link, flag_org.link), '') AS flag_link
+FROM entries e
+LEFT JOIN marks chosen ON chosen.mark = 'official' AND chosen.target = lower(e.model)
+LEFT JOIN marks chosen_org ON chosen_org.mark = 'official' AND chosen_org.target = split_part(lower(e.model), '/', 1)
+LEFT JOIN marks flag ON flag.mark = 'flagged' AND flag.target = lower(e.model)
+LEFT JOIN marks flag_org ON flag_org.mark = 'flagged' AND flag_org.target = split_part(lower(e.model), '/', 1);

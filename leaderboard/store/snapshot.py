@@ -1,0 +1,212 @@
+"""Reading one version of the database. A snapshot never changes, so one reply never mixes two."""
+
+import difflib
+import threading
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import duckdb
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from leaderboard.errors import LeaderboardError
+from leaderboard.records import Attempt, Model, Questions, Run, Sheet
+from leaderboard.scoring.entries import Entry, local_entries
+from leaderboard.scoring.normalize import Average, Score
+from leaderboard.scoring.standings import Mask, Origin, Standings
+from leaderboard.scoring.uncertainty import interval
+from leaderboard.store import search
+from leaderboard.store.build import aliased
+from leaderboard.suites import Suite, Suites
+from leaderboard.text import clean, listing
+
+_MODEL_COLUMNS = ", ".join(f'"{name}"' for name in ("model", *Model.__struct_fields__[1:]))
+_PER_BENCHMARK = {
+    "raw": "raw",
+    "normalized": "normalized",
+    "stderr": "stderr",
+    "comparable": "comparable::DOUBLE",
+    "counted": "if(comparable AND NOT limited, normalized, NULL)",
+}
+
+
+class NoEntry(LeaderboardError):
+    """A name matches no entry, as opposed to several."""
+
+
+class Snapshot:
+    def __init__(self, db: duckdb.DuckDBPyConnection, suites: Suites, version: str) -> None:
+        self._db = db
+        self.suites = suites
+        self.version = version
+        self._standings: dict[str, Standings] = {}
+        self._loading = threading.Lock()
+
+    def query(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
+        with self._db.cursor() as cursor:
+            return cursor.execute(sql, parameters).fetchall()
+
+    def standings(self, suite: str) -> Standings:
+        with self._loading:
+            if suite not in self._standings:
+                self._standings[suite] = self._load(self.suites[suite])
+            return self._standings[suite]
+
+    def search(self, suite: str, text: str, weights: dict[str, float]) -> tuple[Mask, list[str]]:
+        """Which entries match, and hints about parts of the search that were taken as plain text."""
+        standings = self.standings(suite)
+        condition = search.parse(text, standings.suite, weights, self._is_regex)
+        matches = np.full(len(standings), not condition.sql)
+        if condition.sql:
+            sql = f'SELECT position FROM memory."{suite}" WHERE {condition.sql}'
+            matches[self._arrays(sql, condition.parameters)["position"]] = True
+        return matches, condition.hints
+
+    def find(self, suite: str, name: str) -> str:
+        """The id of the entry with this id or name. The organisation may be left out."""
+        standings, wanted = self.standings(suite), name.strip().casefold()
+        if wanted in standings.positions:
+            return wanted
+        labels = [standings.label(at).casefold() for at in range(len(standings))]
+        found = (
+            [at for at, label in enumerate(labels) if label == wanted]
+            or standings.named(wanted)
+            or [at for at, label in enumerate(labels) if label.endswith(f"/{wanted}")]
+        )
+        if len(found) == 1:
+            return str(standings.columns["id"][found[0]])
+        if found:
+            lines = [
+                f"  {standings.columns['id'][at]}  {standings.label(at)}  {standings.set_up(at)}"
+                for at in found[:20]
+            ]
+            raise LeaderboardError(
+                "\n".join([f"'{clean(name)}' is {len(found)} entries. Give one of these ids:", *lines])
+            )
+        near = [at for at in standings.official.order.tolist() if wanted and wanted in labels[at]][:5]
+        near = near or [
+            labels.index(label) for label in difflib.get_close_matches(wanted[:100], labels[:10_000], 3, 0.7)
+        ]
+        hint = (
+            f"Near it: {listing(dict.fromkeys(map(standings.label, near)))}."
+            if near
+            else "Search for its name first."
+        )
+        raise NoEntry(f"No entry of {standings.suite.name} has the id or name '{clean(name)}'. {hint}")
+
+    def entry(self, suite: str, entry_id: str) -> Entry:
+        rows = self.query(
+            f"SELECT source, average, stderr, {_MODEL_COLUMNS} FROM store.board WHERE suite = ? AND id = ?",
+            [suite, entry_id],
+        )
+        if not rows:
+            raise LeaderboardError(
+                f"The entry '{clean(entry_id, 40)}' is not on this board; it may have been removed."
+            )
+        source, average, stderr, *fields = rows[0]
+        if source == "local":
+            sql = "SELECT DISTINCT record FROM store.runs WHERE list_contains(?, id)"
+            records = self.query(sql, [self.run_ids(suite, entry_id)])
+            runs = [aliased(msgspec.json.decode(record, type=Run), self.aliases) for (record,) in records]
+            entry = next(e for e in local_entries(self.suites[suite], runs) if e.id == entry_id)
+            return entry._replace(
+                model=Model(*fields), average=Average() if entry.provisional else entry.average
+            )
+        sql = "SELECT * EXCLUDE (unit, suite, entry) FROM store.scores WHERE suite = ? AND entry = ?"
+        found = {key: Score(*values) for key, *values in self.query(sql, [suite, entry_id])}
+        scores = {key: found[key] for key in self.suites[suite].benchmarks if key in found}
+        return Entry(
+            entry_id, source, Model(*fields), scores, Average(average, stderr, *interval(average, stderr))
+        )
+
+    def run_ids(self, suite: str, entry_id: str) -> list[str]:
+        rows = self.query("SELECT runs FROM store.entries WHERE suite = ? AND id = ?", [suite, entry_id])
+        return [run for (runs,) in rows for run in runs.split()]
+
+    def sheets(self, entry: Entry | None = None) -> list[Sheet]:
+        """The stored answers of an entry, or of all. Those that came with a name alone go to published rows."""
+        where, parameters = "true", []
+        if entry and entry.source == "local":
+            where, parameters = "entry = ?", [entry.id]
+        elif entry:
+            where, parameters = "entry IS NULL AND lower(model) = lower(?)", [entry.model.name]
+        rows = self.query(
+            f"SELECT questions, model, stamp, marks, entry FROM store.answers WHERE {where} ORDER BY payload, position",
+            parameters,
+        )
+        attempts: dict[str, list[Attempt]] = {}
+        for questions, *attempt in rows:
+            attempts.setdefault(questions, []).append(Attempt(*attempt))
+        records = (
+            self.query(
+                "SELECT payload, record FROM store.questions WHERE list_contains(?, payload)",
+                [list(attempts)],
+            )
+            if rows
+            else []
+        )
+        return [
+            Sheet(msgspec.json.decode(record, type=Questions), tuple(attempts[payload]))
+            for payload, record in sorted(records)
+        ]
+
+    @cached_property
+    def aliases(self) -> dict[str, str]:
+        return dict(self.query("SELECT name, model FROM store.aliases"))
+
+    def _load(self, suite: Suite) -> Standings:
+        """Lays a suite out as one wide table in memory, for searches, and takes its columns."""
+        pivots = ", ".join(
+            f"""any_value({value}) FILTER (benchmark = '{key}') AS "{kind}:{key}" """
+            for key in suite.benchmarks
+            for kind, value in _PER_BENCHMARK.items()
+        )
+        self.query(
+            f"""CREATE OR REPLACE TABLE memory."{suite.key}" AS
+            SELECT row_number() OVER (ORDER BY lower(model), id) - 1 AS position,
+                lower(concat(model, ' (' || variant || ')')) AS name,
+                b.* EXCLUDE (suite, runs, stderr), s.* EXCLUDE (entry)
+            FROM store.board b LEFT JOIN (
+                SELECT entry, bool_or(approximate) AS approximate, {pivots}
+                FROM store.scores WHERE suite = $1 GROUP BY entry
+            ) s ON s.entry = b.id
+            WHERE b.suite = $1 ORDER BY position""",
+            [suite.key],
+        )
+        columns = self._arrays(f'SELECT * EXCLUDE (position, name) FROM memory."{suite.key}"')
+        scores = {
+            kind: {key: columns.pop(f"{kind}:{key}") for key in suite.benchmarks} for kind in _PER_BENCHMARK
+        }
+        return Standings(
+            suite,
+            Origin(*self.query("SELECT kind, name, time FROM store.origins WHERE suite = ?", [suite.key])[0]),
+            columns={name: _filled(values) for name, values in columns.items()},
+            raw={key: _filled(values) for key, values in scores["raw"].items()},
+            normalized={key: _filled(values) for key, values in scores["normalized"].items()},
+            stderr={key: _filled(values) for key, values in scores["stderr"].items()},
+            comparable={key: _filled(values) == 1 for key, values in scores["comparable"].items()},
+            counted={key: _filled(values) for key, values in scores["counted"].items()},
+            ratings=tuple(self.query("SELECT model, rating FROM store.ratings")),
+        )
+
+    def _arrays(self, sql: str, parameters: Sequence[object] = ()) -> dict[str, Any]:
+        with self._db.cursor() as cursor:
+            return cursor.execute(sql, parameters).fetchnumpy()
+
+    def _is_regex(self, pattern: str) -> bool:
+        try:
+            self.query("SELECT regexp_matches('', ?, 'i')", [pattern])
+        except duckdb.Error:
+            return False
+        return True
+
+
+def _filled(values: Any) -> NDArray[Any]:
+    """Numbers as floats with NaN for NULL; text and flags as objects with None."""
+    numeric = values.dtype.kind in "fi"
+    filled = np.array(values, dtype=float if numeric else object)
+    if (missing := getattr(values, "mask", None)) is not None:
+        filled[missing] = np.nan if numeric else None
+    return filled

@@ -1,0 +1,49 @@
+"""The published figures that ship with the product. They stand in until a whole table arrives."""
+
+import csv
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from leaderboard.environment import shipped
+from leaderboard.readers import grid, plain, tools
+from leaderboard.readers.metadata import Describer
+from leaderboard.records import Ratings, Table
+from leaderboard.suites import DEFAULT_SUITE, Suite
+
+
+def files() -> list[Path]:
+    return sorted(shipped("data/starter").glob("*.csv"))
+
+
+def table(suite: Suite) -> Table | None:
+    """None for a suite of the user's own, unless it takes over a built-in one's name and benchmarks."""
+    if suite.key == "arena" or not (path := shipped(f"data/starter/{suite.key}.csv")).exists():
+        return None
+    figures = _grid(path)
+    if not any(map(suite.find, figures.columns)):
+        return None
+    # Only the default suite's starter describes its models.
+    described = _grid(shipped(f"data/starter/{DEFAULT_SUITE}.csv"))
+    known = {model.name: model for model in map(Describer(described), described.rows)}
+    runs, _ = plain.read(figures, [suite], path.name)
+    if suite.key != DEFAULT_SUITE:
+        runs = [
+            replace(
+                run,
+                model=replace(
+                    known.get(run.model.name, run.model), precision=None, chat_template=None, submitted=None
+                ),
+            )
+            for run in runs
+        ]
+    return Table(suite.key, tuple(runs))
+
+
+def ratings() -> Ratings:
+    return tools.read_arena(_grid(shipped("data/starter/arena.csv")))
+
+
+def _grid(path: Path) -> grid.Grid:
+    header, *rows = csv.reader(path.read_text(encoding="utf-8").splitlines())
+    return grid.Grid(header, enumerate(rows, 2))

@@ -1,0 +1,151 @@
+"""The queue's events, and the requests that replaying them gives. Part of the stored format."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Literal
+
+from leaderboard.records import Model, Record
+from leaderboard.store.journal import Event
+from leaderboard.text import count, digest
+
+LEASE = timedelta(minutes=15)
+"""How long a worker may be silent before its request returns to the queue."""
+MOST_CLAIMS = 3
+PRECISIONS = {"bfloat16": 16, "float16": 16, "8bit": 8, "4bit": 4, "gptq": 4}
+"""Each with its bits a weight."""
+WEIGHT_TYPES = ("original", "adapter", "delta")
+
+Status = Literal["running", "pending", "failed", "finished"]
+
+
+class _Action(Record, frozen=True, tag_field="action"):
+    request: str
+    by: str
+
+
+class Submitted(_Action, frozen=True, tag="submit"):
+    suite: str
+    model: Model
+
+
+class Voted(_Action, frozen=True, tag="vote"):
+    on: bool
+
+
+class Claimed(_Action, frozen=True, tag="claim"):
+    pass
+
+
+class Finished(_Action, frozen=True, tag="finish"):
+    pass
+
+
+class Failed(_Action, frozen=True, tag="fail"):
+    reason: str
+
+
+class Retried(_Action, frozen=True, tag="retry"):
+    pass
+
+
+class Dropped(_Action, frozen=True, tag="drop"):
+    pass
+
+
+Action = Submitted | Voted | Claimed | Finished | Failed | Retried | Dropped
+
+
+@dataclass
+class Request:
+    id: str
+    suite: str
+    model: Model
+    sender: str
+    submitted: datetime
+    changed: datetime
+    status: Status = "pending"
+    voters: set[str] = field(default_factory=set)
+    worker: str | None = None
+    claims: int = 0
+    reason: str | None = None
+    position: int | None = None
+    """Among the pending ones, from 1."""
+
+    def to_dict(self) -> dict[str, object]:
+        """With the keys that the original's evaluation back ends read."""
+        model = self.model
+        return {
+            "id": self.id,
+            "position": self.position,
+            "status": self.status.upper(),
+            "votes": len(self.voters),
+            "reason": self.reason,
+            "suite": self.suite,
+            "model": model.name,
+            "base_model": model.base_model,
+            "revision": model.revision,
+            "precision": model.precision,
+            "params": model.params,
+            "architectures": model.architecture,
+            "weight_type": (model.weight_type or "").capitalize(),
+            "model_type": model.type,
+            "use_chat_template": model.chat_template,
+            "sender": self.sender,
+            "submitted_time": self.submitted.strftime("%Y-%m-%dT%H:%M:%SZ"),
+        }
+
+
+def request_id(suite: str, model: Model) -> str:
+    return digest(f"{suite}|{model.name.casefold()}|{model.revision}|{model.precision}", 10)
+
+
+def replay(events: Iterable[Event], beats: Mapping[str, float], now: datetime) -> list[Request]:
+    """Running requests, then pending ones by votes and age, then failed and finished ones, newest first."""
+    requests: dict[str, Request] = {}
+    for time, action in events:
+        if isinstance(action, Submitted):
+            requests.setdefault(
+                action.request, Request(action.request, action.suite, action.model, action.by, time, time)
+            )
+        elif isinstance(action, Dropped):
+            requests.pop(action.request, None)
+        elif request := requests.get(action.request):
+            _apply(request, action, time)
+    for request in requests.values():
+        last_sign = max(request.changed.timestamp(), beats.get(request.worker or "", 0))
+        if request.status == "running" and now.timestamp() - last_sign > LEASE.total_seconds():
+            request.status = "pending" if request.claims < MOST_CLAIMS else "failed"
+            request.reason = f"{count(request.claims, 'worker')} went silent while running it."
+    order = ("running", "pending", "failed", "finished")
+    ordered = sorted(
+        requests.values(),
+        key=lambda r: (
+            order.index(r.status),
+            *(
+                (-len(r.voters), r.submitted.timestamp())
+                if r.status == "pending"
+                else (0, -r.changed.timestamp())
+            ),
+        ),
+    )
+    for position, request in enumerate((r for r in ordered if r.status == "pending"), 1):
+        request.position = position
+    return ordered
+
+
+def _apply(request: Request, action: Action, time: datetime) -> None:
+    match action:
+        case Voted():
+            (request.voters.add if action.on else request.voters.discard)(action.by.casefold())
+            return
+        case Claimed():
+            request.status, request.worker, request.reason = "running", action.by, None
+            request.claims += 1
+        case Finished():
+            request.status, request.reason = "finished", None
+        case Failed() if action.by == request.worker:  # not from a worker that has since been replaced
+            request.status, request.reason = "failed", action.reason
+        case Retried():
+            request.status, request.worker, request.reason, request.claims = "pending", None, None, 0
+    request.changed = time
