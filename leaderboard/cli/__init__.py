@@ -1,0 +1,34 @@
+"""The `leaderboard` command. Commands import what they need as they run, so that each starts fast."""
+
+import logging
+import sys
+
+import typer
+
+from leaderboard.cli import browse, manage, questions, queue, results, suites
+from leaderboard.errors import LeaderboardError
+
+app = typer.Typer(
+    help="An open LLM leaderboard whose scores you can reproduce.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for module in (results, browse, manage):
+    app.add_typer(module.app)
+app.add_typer(suites.app, name="suite")
+app.add_typer(queue.app, name="queue")
+app.add_typer(questions.app, name="questions")
+
+
+def main() -> None:
+    logging.getLogger("leaderboard").addHandler(logging.StreamHandler())
+    try:
+        app(prog_name="leaderboard")
+    except LeaderboardError as error:
+        sys.exit(str(error))
+    except OSError as error:
+        sys.exit(
+            f"{error.filename or 'The system refused'}: {error.strerror or error}. Check the path, its permissions and the disk's space."
+        )

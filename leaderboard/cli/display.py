@@ -1,0 +1,147 @@
+"""Reports, details and comparisons as text for a terminal."""
+
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING
+
+from leaderboard import phrases
+from leaderboard.cli.common import line, table
+from leaderboard.phrases import Cells
+from leaderboard.records import Finding
+from leaderboard.report import Placement, Report, RunReport
+from leaderboard.scoring.difference import Gap
+from leaderboard.scoring.normalize import Score
+from leaderboard.scoring.repeats import Repeats
+from leaderboard.suites import Suite
+from leaderboard.text import points
+
+if TYPE_CHECKING:
+    from leaderboard.analysis.comparison import Comparison
+    from leaderboard.analysis.details import Details
+
+_STYLES = {"blocking": "bold red", "warning": "yellow", "note": "dim"}
+
+
+def report(suite: Suite, found: Report, explain: bool) -> None:
+    if len(found.runs) > 1:
+        table(phrases.side_by_side(suite, found.runs))
+        line()
+    for run in found.runs:
+        _run(suite, run, explain)
+        line()
+    line(phrases.NOISE, "dim")
+    if found.board:
+        line(f"Board: {found.board}.", "dim")
+
+
+def details(suite: Suite, found: "Details", explain: bool) -> None:
+    line(f"{found.model}  ({found.source}, id {found.id})", "bold")
+    line(found.headline)
+    line()
+    table(found.scores(suite))
+    line()
+    table(
+        Cells(["Property", "Value"], [list(pair) for pair in phrases.metadata(found.metadata)]), left=(0, 1)
+    )
+    if found.relatives:
+        line()
+        rows = [
+            [r.model, r.relation, r.set_up, r.id, f"{r.rank:,}" if r.rank else "–", points(r.average)]
+            for r in found.relatives
+        ]
+        table(Cells(["Related", "As", "Set-up", "Id", "Rank", "Average"], rows), left=range(4))
+    _repeats(suite, found.repeats)
+    if explain:
+        _arithmetic(suite, found.benchmarks)
+    _findings(suite, found.findings)
+    _commands("To reproduce it", found.commands)
+
+
+def comparison(suite: Suite, found: "Comparison", subtasks: bool) -> None:
+    for pair in found.pairs:
+        a, b = found.entries[pair.a], found.entries[pair.b]
+        line(f"A: {a.model}\nB: {b.model}", "bold")
+        line(
+            pair.summary
+            + (" A shortened run makes this provisional." if a.provisional or b.provisional else "")
+        )
+        _gaps(suite, pair.benchmarks, pair.average, subtasks)
+        line()
+    line(phrases.NOISE, "dim")
+
+
+def _run(suite: Suite, run: RunReport, explain: bool) -> None:
+    line(f"{run.model}  ({phrases.set_up(run)})", "bold")
+    if run.placement:
+        _placement(suite, run.placement)
+    elif run.placement is None:
+        line("No rank: no benchmark is comparable with the board's.")
+    line()
+    table(phrases.run_scores(suite, run))
+    if run.placement and run.placement.of:
+        place = run.placement
+        rows = [[n.model, f"{n.rank:,}", points(n.average)] for n in place.above]
+        rows += [[f"> {run.model}", f"{place.rank:,}", points(place.average)]]
+        rows += [[n.model, f"{n.rank:,}", points(n.average)] for n in place.below]
+        line()
+        table(Cells(["Neighbours", "Rank", "Average"], rows))
+    if run.baseline:
+        line(f"\nAgainst {run.baseline.model} (B), {run.baseline.reason}", "bold")
+        line(run.baseline.summary)
+        _gaps(suite, run.baseline.benchmarks, run.baseline.average, explain)
+        if run.baseline.caveat:
+            line(run.baseline.caveat, "dim")
+    _repeats(suite, run.repeats)
+    if explain:
+        _arithmetic(suite, run.benchmarks)
+    _findings(suite, run.findings)
+    _commands("To run what is missing or wrong", run.rerun)
+
+
+def _placement(suite: Suite, placement: Placement) -> None:
+    line(f"{phrases.headline(placement)}, with {points(placement.average)}")
+    for sentence in filter(None, (phrases.scope(suite, placement), phrases.standing(placement))):
+        line(sentence)
+
+
+def _gaps(suite: Suite, benchmarks: Mapping[str, Gap], average: Gap | None, subtasks: bool) -> None:
+    if benchmarks:
+        table(phrases.gaps(suite, benchmarks, average), left=(0, 5))
+    if flips := phrases.flips(suite, benchmarks):
+        named = []
+        for key, gap in benchmarks.items():
+            if gap.paired:
+                named += [
+                    (suite.label(key), gap.paired),
+                    *((f"  {n}", p) for n, p in gap.paired.subtasks.items() if subtasks),
+                ]
+        line(f"\n{flips}")
+        table(phrases.paired(named))
+
+
+def _repeats(suite: Suite, found: Repeats | None) -> None:
+    if found:
+        line("\nRepeated runs (the latest comparable whole one counts)", "bold")
+        cells = phrases.repeats(suite, found)
+        table(cells, left=(0, len(cells.header) - 1))
+
+
+def _arithmetic(suite: Suite, scores: Mapping[str, Score]) -> None:
+    for key, score in scores.items():
+        cells, total = phrases.arithmetic(suite.benchmarks[key], score)
+        line(f"\n{suite.label(key)}: {total}", "bold")
+        if cells.rows:
+            table(cells)
+    if total_line := phrases.average_arithmetic(suite, scores):
+        line(f"\nAverage: {total_line}", "bold")
+
+
+def _findings(suite: Suite, found: Iterable[Finding]) -> None:
+    for finding, about in phrases.findings(suite, found):
+        line(f"\n{finding.level}: {finding.code}" + (f" ({about})" if about else ""), _STYLES[finding.level])
+        line(finding.message)
+
+
+def _commands(title: str, commands: list[str]) -> None:
+    if commands:
+        line(f"\n{title}", "bold")
+        line("\n".join(commands), wrap=False)

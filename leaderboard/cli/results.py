@@ -1,0 +1,77 @@
+"""`score` and `rank`: results that are looked at and not stored."""
+
+from typing import Annotated, Literal
+
+import typer
+
+from leaderboard import phrases
+from leaderboard.cli import display
+from leaderboard.cli.common import Paths, SuiteKey, opened, print_json, say, showing_progress
+from leaderboard.environment import default_home
+from leaderboard.readers import read_inputs
+from leaderboard.report import Report, report, uploaded_entries
+from leaderboard.suites import DEFAULT_SUITE, Suite, load_suites
+
+app = typer.Typer()
+Explain = Annotated[bool, typer.Option("--explain", help="Show the arithmetic, subtask by subtask.")]
+Strict = Annotated[bool, typer.Option("--strict", help="Exit with 1 on a blocking finding.")]
+Format = Annotated[Literal["table", "json", "markdown"], typer.Option("--format")]
+
+
+@app.command()
+def score(
+    paths: Paths,
+    explain: Explain = False,
+    strict: Strict = False,
+    suite: SuiteKey = DEFAULT_SUITE,
+    format: Format = "table",
+) -> None:
+    """Score and audit results. Needs no board."""
+    suites = load_suites(default_home())
+    with showing_progress() as progress:
+        batch = read_inputs(paths, suites, suites[suite], progress)
+    _finish(
+        suites[suite],
+        report(batch, suites, suites[suite], uploaded_entries(batch, suites, suites[suite])),
+        format,
+        explain,
+        strict,
+    )
+
+
+@app.command()
+def rank(
+    paths: Paths,
+    against: Annotated[
+        str | None, typer.Option(metavar="ENTRY|PATH", help="The baseline to compare with.")
+    ] = None,
+    explain: Explain = False,
+    strict: Strict = False,
+    suite: SuiteKey = DEFAULT_SUITE,
+    format: Format = "table",
+) -> None:
+    """Score results and place them on the board. Stores nothing."""
+    with opened() as board:
+        found = board.rank([*paths], against=against, suite=suite)
+    standings = board.snapshot().standings(suite)
+    if standings.is_starter:
+        say("Ranks are out of a small starter board. `leaderboard sync` fetches the whole one.")
+    _finish(standings.suite, found, format, explain, strict)
+
+
+def _finish(suite: Suite, found: Report, format: str, explain: bool, strict: bool) -> None:
+    if format == "json":
+        print_json(found)
+    elif format == "markdown":
+        print(phrases.as_markdown(suite, found), end="")
+    else:
+        display.report(suite, found, explain)
+    for message in (*found.notes, *found.problems):
+        say(message)
+    if found.better_suite:
+        say(f"These results fit another suite better: use --suite {found.better_suite}.")
+    blocked = strict and any(finding.level == "blocking" for run in found.runs for finding in run.findings)
+    if blocked:
+        say("There is a blocking finding, and --strict is on.")
+    if blocked or found.problems:
+        raise typer.Exit(1)

@@ -1,0 +1,60 @@
+"""`suite`: listing boards and drafting new ones."""
+
+from typing import Annotated
+
+import typer
+
+from leaderboard.cli.common import Format, Paths, print_json, say, table
+from leaderboard.environment import default_home
+from leaderboard.errors import LeaderboardError
+from leaderboard.phrases import Cells, rule
+from leaderboard.readers import read_inputs
+from leaderboard.suites import DEFAULT_SUITE, load_suites, parse_suite
+
+app = typer.Typer(help="List suites, or draft one from results.", no_args_is_help=True)
+
+
+@app.command("list")
+def list_(format: Format = "table") -> None:
+    """List the suites, and report any mistake in their files."""
+    suites = load_suites(default_home())
+    if format == "json":
+        print_json(
+            [
+                {"key": key, "name": suite.name, "benchmarks": list(suite.benchmarks)}
+                for key, suite in suites.items()
+            ]
+        )
+    else:
+        rows = [[key, suite.name, ", ".join(suite.benchmarks)] for key, suite in suites.items()]
+        table(Cells(["Key", "Name", "Benchmarks"], rows), left=range(3))
+    if suites.mistakes:
+        raise LeaderboardError("\n".join(suites.mistakes.values()))
+
+
+@app.command()
+def init(
+    paths: Paths, suite: Annotated[str, typer.Option(metavar="KEY", help="The new suite's key.")] = "custom"
+) -> None:
+    """Draft a suite from the tasks in some results, into the home folder."""
+    from leaderboard.scoring.draft import draft
+
+    suites = load_suites(default_home())
+    batch = read_inputs(paths, suites, suites[DEFAULT_SUITE])
+    batch.require_whole()
+    text = draft(suite.replace("-", " ").capitalize(), batch.runs, suites)
+    try:
+        drafted = parse_suite(suite, text)
+    except LeaderboardError as error:
+        raise LeaderboardError(f"--suite {suite}: {error}") from None
+    path = default_home() / "suites" / f"{suite}.toml"
+    if suite in suites or path.exists():
+        raise LeaderboardError(f"There is already a suite '{suite}'. Choose another key with --suite.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, encoding="utf-8")
+    print(path)
+    for benchmark in drafted.benchmarks.values():
+        say(f"  {benchmark.key}: {rule(benchmark)}")
+    say(
+        f"Check the baselines in that file. Then `leaderboard import` the results, and see them with --suite {suite}."
+    )
