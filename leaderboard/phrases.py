@@ -9,7 +9,6 @@ from leaderboard.records import MODEL_TYPES, Finding
 from leaderboard.report import Place, Placement, Report, RunReport
 from leaderboard.scoring.difference import Gap
 from leaderboard.scoring.normalize import Average, Score, average
-from leaderboard.scoring.paired import Paired
 from leaderboard.scoring.repeats import Repeats
 from leaderboard.suites import Benchmark, Suite
 from leaderboard.text import count, listing, markdown, markdown_table, points
@@ -267,7 +266,20 @@ def gaps(
     return Cells(["Benchmark", a, b, "Difference", "95% interval", "Verdict"], rows)
 
 
-def paired(named: Iterable[tuple[str, Paired]]) -> Cells:
+def subtasks(benchmark: Benchmark) -> Cells:
+    rows = [
+        [name, f"{part.questions:,}" if part.questions else "–", f"{benchmark.floor(name):.4g}"]
+        for name, part in benchmark.subtasks.items()
+    ]
+    return Cells(["Subtask", "Questions", "Baseline"], rows)
+
+
+def paired(suite: Suite, benchmarks: Mapping[str, Gap], by_subtask: bool) -> Cells:
+    named = []
+    for key, gap in benchmarks.items():
+        if gap.paired:
+            named.append((suite.label(key), gap.paired))
+            named += [(f"· {name}", part) for name, part in gap.paired.subtasks.items() if by_subtask]
     rows = [
         [
             name,

@@ -17,7 +17,7 @@ from leaderboard.scoring.matching import Contents, holdings
 from leaderboard.scoring.normalize import Score
 from leaderboard.scoring.repeats import Repeats, repeats
 from leaderboard.suites import DEFAULT_SUITE, Suite, Suites, load_suites
-from leaderboard.text import count, listing
+from leaderboard.text import listing
 
 MAX_ENTRIES = 200
 
@@ -179,9 +179,7 @@ def _concerns(suite: Suite, run: Run) -> bool:
 
 def _unscored(batch: Batch, suite: Suite) -> list[str]:
     """What the batch holds that a report has no place for."""
-    whole = [
-        f"{file}: this is a whole board of {count(len(table.runs), 'model')}" for file, table in batch.tables
-    ]
+    whole = [f"{file}: this is a whole published board" for file, _ in batch.tables]
     whole += [f"{file}: these are Arena ratings" for file, _ in batch.ratings]
     if batch.sheets and not batch.runs:
         whole.append(f"{batch.sheets[0].questions.task}: this is a matrix of answers")

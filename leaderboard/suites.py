@@ -100,7 +100,11 @@ class Benchmark(_Section, frozen=True):
     @cached_property
     def names(self) -> tuple[str, ...]:
         """The slugs of the headers under which a table may give this benchmark."""
-        return tuple(dict.fromkeys(slug(name) for name in (self.key, self.label, self.published_as, *self.columns) if name))
+        return tuple(
+            dict.fromkeys(
+                slug(name) for name in (self.key, self.label, self.published_as, *self.columns) if name
+            )
+        )
 
     @cached_property
     def harness_tasks(self) -> str | None:

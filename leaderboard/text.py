@@ -39,7 +39,7 @@ def count(number: int, noun: str, plural: str = "") -> str:
 
 
 def points(value: float | None, signed: bool = False) -> str:
-    if value is None:
+    if value is None or value != value:  # NaN, from a frame
         return "–"
     return f"{value:+z.2f}" if signed else f"{value:z.2f}"
 

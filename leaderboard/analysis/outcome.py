@@ -79,7 +79,8 @@ def describe(before: Snapshot, after: Snapshot, batch: Batch, items: Iterable[It
         others = (
             name
             for (name,) in after.query(
-                "SELECT model FROM store.board WHERE list_contains(?, suite) ORDER BY official DESC, likes DESC", [suites]
+                "SELECT model FROM store.board WHERE list_contains(?, suite) ORDER BY official DESC, likes DESC",
+                [suites],
             )
         )
         if commands := suggestions((model for _, _, model in touched), others):

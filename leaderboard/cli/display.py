@@ -107,15 +107,8 @@ def _gaps(suite: Suite, benchmarks: Mapping[str, Gap], average: Gap | None, subt
     if benchmarks:
         table(phrases.gaps(suite, benchmarks, average), left=(0, 5))
     if flips := phrases.flips(suite, benchmarks):
-        named = []
-        for key, gap in benchmarks.items():
-            if gap.paired:
-                named += [
-                    (suite.label(key), gap.paired),
-                    *((f"  {n}", p) for n, p in gap.paired.subtasks.items() if subtasks),
-                ]
         line(f"\n{flips}")
-        table(phrases.paired(named))
+        table(phrases.paired(suite, benchmarks, subtasks))
 
 
 def _repeats(suite: Suite, found: Repeats | None) -> None:

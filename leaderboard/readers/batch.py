@@ -31,11 +31,11 @@ class Batch:
     problems: list[str] = field(default_factory=list)
     """One message for each file that was refused."""
 
-    def rename(self, entry: str, name: str) -> None:
-        """Gives the runs and answers of one entry another model name."""
+    def rename(self, entry: str, name: str) -> str:
+        """Gives the runs and answers of one entry another model name, and returns its new id."""
         models = [run.model.renamed(name) for run in self.runs if run.model.id == entry]
         if not models or not models[0].name:
-            return
+            return entry
         model = models[0]
         self.runs = [replace(r, model=r.model.renamed(name)) if r.model.id == entry else r for r in self.runs]
         for at, sheet in enumerate(self.sheets):
@@ -44,6 +44,7 @@ class Batch:
                 for a in sheet.attempts
             )
             self.sheets[at] = Sheet(sheet.questions, tuple(attempts))
+        return model.id
 
     def name_model(self, name: str) -> None:
         """Names the one model that the batch is about."""

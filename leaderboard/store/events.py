@@ -86,7 +86,7 @@ def replay(journal: Journal) -> State:
     """The board as the events leave it. An item whose payload is gone or damaged is passed over."""
     state = State()
     is_intact = cache(lambda payload: journal.is_intact(payload_name(payload)))
-    for time, action in journal.events("board", Action):
+    for _, time, action in journal.events("board", Action):
         match action:
             case Imported():
                 state.fetched.update(action.fetched)
@@ -116,7 +116,7 @@ def replay(journal: Journal) -> State:
 def purged(journal: Journal) -> set[str]:
     """The names of the payloads that must exist nowhere: purged, and not imported since."""
     payloads: set[str] = set()
-    for _, action in journal.events("board", Action):
+    for _, _, action in journal.events("board", Action):
         if isinstance(action, Purged):
             payloads.update(action.payloads)
         elif isinstance(action, Imported):

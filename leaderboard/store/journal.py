@@ -46,6 +46,7 @@ class _Envelope(msgspec.Struct, omit_defaults=True):
 
 
 class Event(NamedTuple):
+    name: str
     time: datetime
     action: Any
 
@@ -98,7 +99,7 @@ class Journal:
                     envelope, action = self._decode(name, actions)
                 except Damaged:
                     continue
-                self._events[name] = Event(datetime.fromisoformat(envelope.time), action)
+                self._events[name] = Event(name, datetime.fromisoformat(envelope.time), action)
             events.append(self._events[name])
         return events
 

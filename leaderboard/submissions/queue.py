@@ -54,6 +54,12 @@ class Queue:
             raise LeaderboardError(f"No request in the queue has the id or model '{clean(name)}'.")
         return found[0]
 
+    def touched_by(self, records: Container[str]) -> set[str]:
+        """The ids of the requests that these records are about."""
+        return {
+            action.request for name, _, action in self._journal.events("queue", Action) if name in records
+        }
+
     def worker_seen(self) -> datetime | None:
         beats = heartbeats.read(self._journal)
         return datetime.fromtimestamp(max(beats.values()), UTC) if beats else None
@@ -80,7 +86,7 @@ class Queue:
                 )
             week = [
                 time
-                for time, action in self._journal.events("queue", Action)
+                for _, time, action in self._journal.events("queue", Action)
                 if isinstance(action, Submitted)
                 and action.by.casefold() == user.casefold()
                 and time > self._clock() - timedelta(days=7)

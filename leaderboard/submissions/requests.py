@@ -103,7 +103,7 @@ def request_id(suite: str, model: Model) -> str:
 def replay(events: Iterable[Event], beats: Mapping[str, float], now: datetime) -> list[Request]:
     """Running requests, then pending ones by votes and age, then failed and finished ones, newest first."""
     requests: dict[str, Request] = {}
-    for time, action in events:
+    for _, time, action in events:
         if isinstance(action, Submitted):
             requests.setdefault(
                 action.request, Request(action.request, action.suite, action.model, action.by, time, time)

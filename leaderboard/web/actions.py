@@ -1,0 +1,113 @@
+"""Everything on the page that writes. `perform` is the only way in, and checks who asks."""
+
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+from leaderboard.errors import LeaderboardError
+from leaderboard.readers import Batch
+from leaderboard.records import Model
+from leaderboard.report import uploaded_entries
+from leaderboard.store.events import Marked
+from leaderboard.web.identity import User, on_space
+from leaderboard.web.site import Visit
+
+
+class Refused(LeaderboardError):
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Action(NamedTuple):
+    run: Callable[[Visit, User], str]
+    """Returns what to tell the user."""
+    maintainers_only: bool = True
+
+
+def perform(name: str, visit: Visit) -> tuple[str, bool]:
+    """What to tell the user, and whether the write is durable yet."""
+    if name not in ACTIONS:
+        raise Refused(404, "There is no such action.")
+    if visit.user is None:
+        raise Refused(401, how_to_sign_in())
+    if ACTIONS[name].maintainers_only and not visit.user.maintainer:
+        raise Refused(403, "Only a maintainer of this board can do that.")
+    message = ACTIONS[name].run(visit, visit.user)
+    visit.board.save()
+    keeper = visit.site.keeper
+    if keeper.confirm():
+        return message, True
+    if keeper.has_storage:
+        return "Still saving. This is not confirmed until the notice at the top of the page has gone.", False
+    return f"{message} This Space has no storage, so that lasts only until it restarts.", False
+
+
+def how_to_sign_in() -> str:
+    if on_space():
+        return "Sign in with Hugging Face, on the Queue tab, to submit a model or vote."
+    return "On this server only the owner can submit, vote or curate, through the owner link that `leaderboard serve` printed."
+
+
+def _submit(visit: Visit, user: User) -> str:
+    model = Model(
+        visit["model"],
+        visit["revision"] or "main",
+        visit["precision"],
+        visit["chat_template"] not in ("", "false"),
+        type=visit["type"],
+        weight_type=visit["weight_type"] or "original",
+        base_model=visit["base_model"] or None,
+    )
+    request = visit.board.queue.submit(
+        visit.board.hub, visit.standings, model, user.name, unlimited=user.maintainer
+    )
+    return f"{request.model.name} is number {request.position} in the queue."
+
+
+def _mark(mark: Literal["official", "flagged"], on: bool, said: str) -> Action:
+    def run(visit: Visit, user: User) -> str:
+        visit.board.record(Marked(mark, visit["target"], on, visit["reason"], visit["link"], user.name))
+        return f"{visit['target']} is {said}."
+
+    return Action(run)
+
+
+def _add_upload(visit: Visit, user: User) -> str:
+    upload = visit.required_upload()
+    found = uploaded_entries(upload, visit.board.snapshot().suites, visit.suite)
+    runs = [run for entry in found if entry.id == visit["run"] for run in entry.runs]
+    if not runs:
+        raise LeaderboardError("The upload has no such model. Upload it again.")
+    entries = {run.model.id for run in runs}
+    batch = Batch(
+        runs, sheets=[sheet for sheet in upload.sheets if any(a.entry in entries for a in sheet.attempts)]
+    )
+    return visit.board.add(batch).messages[0]
+
+
+ACTIONS = {
+    "submit": Action(_submit, maintainers_only=False),
+    "vote": Action(
+        lambda v, user: f"You voted for {v.board.queue.vote(v['request'], user.name).model.name}.", False
+    ),
+    "unvote": Action(
+        lambda v, user: (
+            f"You withdrew your vote for {v.board.queue.vote(v['request'], user.name, False).model.name}."
+        ),
+        False,
+    ),
+    "retry": Action(
+        lambda v, user: f"{v.board.queue.retry(v['request'], user.name).model.name} is pending again."
+    ),
+    "drop": Action(
+        lambda v, user: f"Removed {v.board.queue.remove(v['request'], user.name).model.name} from the queue."
+    ),
+    "choose": _mark("official", True, "now a maintainer's choice"),
+    "unchoose": _mark("official", False, "no longer a maintainer's choice"),
+    "flag": _mark("flagged", True, "now flagged"),
+    "unflag": _mark("flagged", False, "no longer flagged"),
+    "remove": Action(
+        lambda v, user: f"Removed {v.board.remove(v['entry'], suite=v.suite.key, by=user.name)}."
+    ),
+    "add": Action(_add_upload),
+}

@@ -1,0 +1,88 @@
+"""The named endpoints for gradio_client. Each returns what the CLI prints with --format json."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import IO, Any
+
+import gradio as gr
+from gradio.utils import get_upload_folder
+
+from leaderboard.analysis import comparison, placement
+from leaderboard.errors import LeaderboardError
+from leaderboard.readers.decode import mapping
+from leaderboard.store import export
+from leaderboard.store.view import View
+from leaderboard.suites import DEFAULT_SUITE
+from leaderboard.web.site import Site
+
+
+def add_endpoints(site: Site) -> None:
+    """Call inside a gr.Blocks."""
+    board = site.board
+
+    def list_(
+        search: str = "",
+        sort: str = "rank",
+        weights: str = "",
+        filters: dict[str, str] | None = None,
+        limit: int | None = None,
+        suite: str = DEFAULT_SUITE,
+    ) -> list[dict[str, Any]]:
+        """The matching rows of the board. Weights are like `bbh=2,musr=0`, filters like {"type": "chat"}."""
+        with _explaining():
+            return export.objects(board.select(View.query(suite, search, sort, weights, filters)), limit)
+
+    def show(entry: str, suite: str = DEFAULT_SUITE) -> dict[str, Any]:
+        """One entry in full, by its id or its model's name."""
+        with _explaining():
+            return board.show(entry, suite=suite).to_dict()
+
+    def rank(files: list[gr.FileData], against: str = "", suite: str = DEFAULT_SUITE) -> dict[str, Any]:
+        """Scores, audits and places results files, which are then deleted. `against` names a baseline on the board."""
+        with _explaining(), _consumed(files) as streams:
+            batch = site.uploads.read(streams, suite)
+            return placement.rank(
+                board.snapshot(), suite, batch, board.named_side(against, suite) if against else None
+            ).to_dict()
+
+    def compare(entries: list[str], suite: str = DEFAULT_SUITE) -> dict[str, Any]:
+        """Two to six entries, by id or name, with each difference and whether it is more than noise."""
+        with _explaining():
+            sides = [board.named_side(str(entry), suite) for entry in entries[: comparison.MAX_COMPARED + 1]]
+            return comparison.compare(board.snapshot().suites[suite], sides).to_dict()
+
+    for name, endpoint in {"list": list_, "show": show, "rank": rank, "compare": compare}.items():
+        gr.api(endpoint, api_name=name, concurrency_limit=2 if name == "rank" else 8)
+
+
+@contextmanager
+def _explaining() -> Iterator[None]:
+    try:
+        yield
+    except LeaderboardError as error:
+        raise gr.Error(str(error), print_exception=False) from None
+
+
+@contextmanager
+def _consumed(files: Any) -> Iterator[list[tuple[str, IO[bytes]]]]:
+    """Opens the files that the client uploaded, and deletes them. A client can name any path, so each is checked."""
+    folder = Path(get_upload_folder()).resolve()
+    with ExitStack() as stack:
+        streams: list[tuple[str, IO[bytes]]] = []
+        paths = [
+            Path(str(mapping(file).get("path"))).resolve()
+            for file in (files if isinstance(files, list) else [files])
+        ]
+        uploaded = [path for path in paths if path.is_relative_to(folder) and path.is_file()]
+        for path in uploaded:
+            stack.callback(path.unlink, missing_ok=True)
+            with suppress(
+                FileNotFoundError
+            ):  # Gradio stores equal uploads as one file, which another call just took
+                streams.append((path.name, stack.enter_context(path.open("rb"))))
+        if len(streams) < len(paths):
+            raise LeaderboardError(
+                "A file did not arrive. Send each with gradio_client.handle_file, and try again."
+            )
+        yield streams

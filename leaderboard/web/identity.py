@@ -1,0 +1,78 @@
+"""Who a request is from: by Hugging Face sign-in on a Space, by the owner's cookie anywhere else."""
+
+import os
+import secrets
+import time
+from typing import NamedTuple
+from urllib.parse import urlencode, urlsplit
+
+from starlette.requests import Request
+from starlette.responses import RedirectResponse, Response
+
+
+class User(NamedTuple):
+    name: str
+    maintainer: bool
+
+
+def on_space() -> bool:
+    return os.environ.get("SYSTEM") == "spaces" and bool(os.environ.get("SPACE_ID"))
+
+
+class Identity:
+    def __init__(self) -> None:
+        self.token = None if on_space() else secrets.token_urlsafe(24)
+        self._cookie = secrets.token_urlsafe(24)
+        self._maintainers = set(
+            os.environ.get("LEADERBOARD_MAINTAINERS", "").casefold().replace(",", " ").split()
+        )
+
+    def user(self, request: Request) -> User | None:
+        if _from_another_site(request):  # a Space's session cookie goes along with any site's requests
+            return None
+        if self.token:
+            return (
+                User("owner", True)
+                if _equal(request.cookies.get(_cookie_name(request), ""), self._cookie)
+                else None
+            )
+        info = request.scope.get("session", {}).get("oauth_info") or {}
+        name = info.get("userinfo", {}).get("preferred_username")
+        # The session goes on naming a user whose sign-in has run out.
+        if not name or info.get("expires_at", 0) <= time.time():
+            return None
+        return User(name, name.casefold() in self._maintainers)
+
+    def exchange(self, request: Request) -> Response | None:
+        """For the owner link, a redirect that swaps its token for a cookie, so that no copied link has it."""
+        if "token" not in request.query_params:
+            return None
+        rest = urlencode([item for item in request.query_params.multi_items() if item[0] != "token"])
+        response = RedirectResponse(f"./?{rest}" if rest else "./", 303)
+        if self.token and _equal(request.query_params["token"], self.token):
+            response.set_cookie(
+                _cookie_name(request),
+                self._cookie,
+                httponly=True,
+                samesite="strict",
+                secure=request.url.scheme == "https",
+            )
+        return response
+
+
+def _cookie_name(request: Request) -> str:
+    return f"leaderboard-owner-{request.url.port or 0}"  # cookies do not tell ports apart
+
+
+def _equal(given: str, secret: str) -> bool:
+    return secrets.compare_digest(given.encode(errors="replace"), secret.encode())
+
+
+def _from_another_site(request: Request) -> bool:
+    if site := request.headers.get("sec-fetch-site"):
+        return site not in ("same-origin", "none")
+    origin = request.headers.get("origin")
+    return bool(origin) and urlsplit(origin or "").netloc not in (
+        request.headers.get("host"),
+        request.headers.get("x-forwarded-host"),
+    )

@@ -1,0 +1,156 @@
+"""A server's work in the background: the first download, and keeping the mirror in step."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+
+from leaderboard.board import Board
+from leaderboard.errors import LeaderboardError
+from leaderboard.hub import datasets
+from leaderboard.hub.mirror import Mirror
+from leaderboard.scoring.standings import Standings
+from leaderboard.suites import DEFAULT_SUITE
+from leaderboard.text import count
+from leaderboard.web.identity import on_space
+
+log = logging.getLogger(__name__)
+
+_BATCH_SECONDS = 1
+_POLL_SECONDS = 30
+_LONGEST_RETRY_SECONDS = 60
+_RESTORE_WAIT_SECONDS = 15
+
+
+class Keeper:
+    def __init__(self, board: Board, chore: Callable[[], None]) -> None:
+        """`chore` is run every half minute."""
+        self._board = board
+        self._chore = chore
+        self._wake = threading.Event()
+        self._restored = threading.Event()
+        self._synced = threading.Condition()
+        self._downloading = not board.offline
+        self._download_problem = "The Hub is not asked in offline mode."
+        self._mirror_problem: str | None = None
+        self.unsaved: set[str] = set()
+        """The records that the mirror does not have yet."""
+        board.save = self._save_soon
+
+    def start(self) -> None:
+        """Returns once the mirror's records are back, or has been waited for long enough."""
+        threading.Thread(target=self._keep, name="mirror", daemon=True).start()
+        threading.Thread(target=self._download, name="first-run", daemon=True).start()
+        self._restored.wait(_RESTORE_WAIT_SECONDS)
+
+    def stop(self) -> None:
+        if self._board.mirror and self._board.mirror.pending():
+            self._sync(self._board.mirror)
+
+    @property
+    def has_storage(self) -> bool:
+        return (
+            not on_space()
+            or bool(self._board.mirror)
+            or self._board.journal.root.is_mount()
+            or self._board.home.is_mount()
+        )
+
+    def confirm(self, seconds: float = 8) -> bool:
+        """Whether all writes so far are durable. On a Space, whose disk is not, that means mirrored."""
+        if not on_space() or not self._board.mirror:
+            return self.has_storage
+        waiting = set(self._board.mirror.pending())
+        with self._synced:
+            return self._synced.wait_for(lambda: waiting.isdisjoint(self.unsaved), seconds)
+
+    def notices(self, standings: Standings) -> list[str]:
+        """What every visitor should know about the state of the board."""
+        notices = []
+        if standings.is_starter:
+            key, published = standings.suite.key, standings.suite.published
+            whole = (
+                f"the {published.models:,} published models"
+                if published and published.models
+                else "the published board"
+            )
+            opening = (
+                f"This is only a small part of {whole}, and ranks are out of these {standings.official.of:,}."
+            )
+            if key != DEFAULT_SUITE:
+                notices.append(f"{opening} To get the rest, run `leaderboard sync --suite {key}`.")
+            elif self._downloading:
+                notices.append(f"{opening} The rest is being downloaded, and will appear here.")
+            else:
+                notices.append(
+                    f"{opening} {self._download_problem} To get the rest, run `leaderboard sync`, or `leaderboard import` a copy of the table."
+                )
+        if not self.has_storage:
+            notices.append(
+                "This Space has no storage: submissions, votes and marks are lost when it restarts. Its owner can set `LEADERBOARD_DATASET`."
+            )
+        if self.unsaved or self._mirror_problem:
+            doing = (
+                f"Saving {count(len(self.unsaved), 'record')}…"
+                if self.unsaved
+                else "The board may be out of date."
+            )
+            notices.append(
+                f"{doing} {self._mirror_problem} This is being retried." if self._mirror_problem else doing
+            )
+        if damaged := list((self._board.home / "damaged").glob("*")):
+            notices.append(
+                f"{count(len(damaged), 'damaged record')} set aside in the home folder's `damaged` folder, such as {damaged[0].name}."
+            )
+        return notices
+
+    def _save_soon(self) -> None:
+        if mirror := self._board.mirror:
+            with self._synced:
+                self.unsaved = set(mirror.pending())
+            self._wake.set()
+
+    def _keep(self) -> None:
+        delay = 1.0
+        while True:
+            self._chore()
+            succeeded = self._sync(self._board.mirror) if self._board.mirror else True
+            self._restored.set()
+            delay = 1 if succeeded else min(2 * delay, _LONGEST_RETRY_SECONDS)
+            if not succeeded:
+                time.sleep(delay)
+            elif self._wake.wait(_POLL_SECONDS):
+                time.sleep(_BATCH_SECONDS)
+            self._wake.clear()
+
+    def _sync(self, mirror: Mirror) -> bool:
+        problem = None
+        try:
+            mirror.sync()
+        except LeaderboardError as error:
+            problem = str(error)
+        except Exception:  # were this thread to die, nothing would be saved again
+            log.exception("Saving to %s failed.", mirror.dataset)
+            problem = "Saving failed; the server's log says why."
+        if problem and problem != self._mirror_problem:
+            log.warning(problem)
+        with self._synced:
+            self._mirror_problem, self.unsaved = problem, set(mirror.pending())
+            self._synced.notify_all()
+        return problem is None
+
+    def _download(self) -> None:
+        self._restored.wait()
+        board = self._board
+        try:
+            snapshot = board.snapshot()
+            if self._downloading and snapshot.standings(DEFAULT_SUITE).is_starter:
+                batch = datasets.published_table(
+                    board.hub, snapshot.suites, snapshot.suites[DEFAULT_SUITE], log.info
+                )
+                log.info(" ".join(board.add(batch, "first-run").messages))
+        except LeaderboardError as error:
+            self._download_problem = f"The download failed: {error}"
+            log.warning(self._download_problem)
+        finally:
+            self._downloading = False

@@ -1,0 +1,74 @@
+"""Starting and stopping the server."""
+
+import logging
+import signal
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import gradio as gr
+from starlette.middleware import Middleware
+
+from leaderboard.board import Board
+from leaderboard.errors import LeaderboardError
+from leaderboard.hub.deploy import plant
+from leaderboard.readers.decode import MAX_BYTES
+from leaderboard.suites import DEFAULT_SUITE
+from leaderboard.web import page
+from leaderboard.web.routes import routes
+from leaderboard.web.shell import STATIC, Shell
+from leaderboard.web.site import Site
+
+
+def serve(
+    host: str | None = None, port: int | None = None, offline: bool = False, seed: Path | None = None
+) -> None:
+    """Serves until interrupted or terminated. `seed` is a staged app's folder of suites and records."""
+    log = logging.getLogger("leaderboard")
+    log.setLevel(logging.INFO)
+    if not log.handlers:
+        log.addHandler(logging.StreamHandler())
+    board = Board(offline=offline)
+    if seed and seed.is_dir():
+        plant(seed, board.journal)
+    site = Site(board)
+    site.keeper.start()
+    description = board.snapshot().standings(DEFAULT_SUITE).description
+    blocks = page.build(site)
+    try:
+        _, url, _ = blocks.launch(
+            server_name=host,
+            server_port=port,
+            prevent_thread_lock=True,
+            quiet=True,
+            share=False,
+            ssr_mode=False,
+            pwa=False,
+            mcp_server=False,
+            run_history=False,
+            enable_monitoring=False,
+            footer_links=["api"],
+            theme=gr.themes.Base(
+                font=["Plex", "system-ui", "sans-serif"], font_mono=["ui-monospace", "monospace"]
+            ),
+            favicon_path=STATIC / "icon.svg",
+            max_file_size=MAX_BYTES,
+            blocked_paths=[str(board.home)],
+            app_kwargs={"routes": routes(site), "middleware": [Middleware(Shell, site=site)]},
+        )
+    except OSError:
+        raise LeaderboardError(
+            f"Cannot listen on {host or 'this machine'}, port {port or '7860 or those after it'}. Choose another with --host or --port."
+        ) from None
+    print(f"{description}.\nServing on {url}", flush=True)
+    if site.identity.token:
+        print(
+            f"Owner link, to submit, vote and curate (keep it to yourself): {url}?token={site.identity.token}",
+            flush=True,
+        )
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        while True:
+            time.sleep(1)
+    blocks.close(verbose=False)
+    site.keeper.stop()

@@ -1,0 +1,64 @@
+"""What a running server holds, and what one request has of it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+from leaderboard.board import Board
+from leaderboard.errors import LeaderboardError
+from leaderboard.readers import Batch
+from leaderboard.scoring.standings import Standings
+from leaderboard.store.selection import Selection
+from leaderboard.suites import DEFAULT_SUITE, Suite
+from leaderboard.web.identity import Identity, User
+from leaderboard.web.keeper import Keeper
+from leaderboard.web.uploads import Uploads
+
+
+class Site:
+    def __init__(self, board: Board) -> None:
+        self.board = board
+        self.identity = Identity()
+        self.uploads = Uploads(board)
+        self.keeper = Keeper(board, chore=self.uploads.expire)
+
+
+@dataclass(frozen=True)
+class Visit:
+    site: Site
+    params: dict[str, str]
+    """The keys of the page's URL, or an action's fields."""
+    user: User | None
+
+    def __getitem__(self, key: str) -> str:
+        return self.params.get(key, "").strip()
+
+    def choice(self, key: str, options: Iterable[str]) -> str:
+        """The first option, unless the URL names another."""
+        known = list(options)
+        return self[key] if self[key] in known else known[0]
+
+    @property
+    def board(self) -> Board:
+        return self.site.board
+
+    @cached_property
+    def standings(self) -> Standings:
+        return self.board.snapshot().standings(self["suite"] or DEFAULT_SUITE)
+
+    @property
+    def suite(self) -> Suite:
+        return self.standings.suite
+
+    @cached_property
+    def selection(self) -> Selection:
+        return self.board.select(self.params)
+
+    @property
+    def upload(self) -> Batch | None:
+        return self.site.uploads.get(self["upload"])
+
+    def required_upload(self) -> Batch:
+        if (upload := self.upload) is None:
+            raise LeaderboardError("Your upload was kept for an hour at most, and is gone. Upload it again.")
+        return upload

@@ -1,0 +1,63 @@
+// Draws the figures that come with a panel. Plotly is large, so it loads only when one is about to be needed.
+
+let plotly;
+function loadPlotly() {
+  return (plotly ??= new Promise((resolve, reject) => {
+    const onerror = () => {
+      plotly = null;
+      reject(new Error("The charts could not be loaded. Reload the page."));
+    };
+    document.head.append(make("script", { src: "board/plotly.js", onload: resolve, onerror }));
+  }));
+}
+
+async function drawChart(element) {
+  try {
+    await loadPlotly();
+  } catch (error) {
+    return element.replaceChildren(problem(error.message));
+  }
+  await new Promise((resolve) => setTimeout(resolve)); // one chart a turn, so that the page stays alive
+  if (!element.isConnected) return;
+  const { data, layout } = JSON.parse(element.dataset.plot);
+  const colour = (name) => getComputedStyle(element).getPropertyValue(name);
+  const lines = { gridcolor: colour("--line"), linecolor: colour("--line"), zerolinecolor: colour("--muted") };
+  const theme = layout.template.layout;
+  theme.font.color = colour("--muted");
+  theme.hoverlabel = { bgcolor: colour("--card"), bordercolor: colour("--edge"), font: { color: colour("--text") } };
+  theme.polar = { radialaxis: lines, angularaxis: lines };
+  Object.assign(theme.xaxis, lines);
+  Object.assign(theme.yaxis, lines);
+  if (matchMedia("(pointer: coarse)").matches) layout.dragmode = false; // a swipe scrolls the page
+  await Plotly.newPlot(element, data, layout, { displayModeBar: false });
+  element.on("plotly_click", ({ points: [point] }) => {
+    if (!point.customdata) return;
+    const [x, y] = point.customdata.split(" ");
+    set(y ? { x, y } : { entry: x });
+  });
+  resized.observe(element);
+}
+
+const approaching = new IntersectionObserver((entries) => {
+  for (const { target, isIntersecting } of entries) {
+    if (!isIntersecting) continue;
+    approaching.unobserve(target);
+    drawChart(target);
+  }
+}, { rootMargin: "200px" });
+
+const resized = new ResizeObserver((entries) => {
+  for (const { target, contentRect: { width } } of entries) {
+    if (width && Math.abs(width - $(".main-svg", target)?.width.baseVal.value) > 2) Plotly.relayout(target, { width });
+  }
+});
+
+const drawCharts = (root) => $$("[data-plot]", root).forEach((element) => approaching.observe(element));
+
+function dropCharts(root) {
+  for (const element of $$("[data-plot]", root)) {
+    approaching.unobserve(element);
+    resized.unobserve(element);
+    window.Plotly?.purge(element);
+  }
+}

@@ -1,0 +1,27 @@
+"""A module a tab: each turns a visit into HTML."""
+
+from collections.abc import Callable
+
+from leaderboard.web.site import Visit
+from leaderboard.web.tabs import about, compare, correlations, details, normalization, queue, rank, trends
+
+TABS = {
+    "board": "Leaderboard",
+    "rank": "Rank my model",
+    "compare": "Compare",
+    "normalization": "Raw vs normalized",
+    "correlations": "Correlations",
+    "trends": "Trends",
+    "queue": "Queue",
+    "about": "About",
+}
+PANELS: dict[str, Callable[[Visit], str]] = {
+    "rank": rank.panel,
+    "compare": compare.panel,
+    "normalization": normalization.panel,
+    "correlations": correlations.panel,
+    "trends": trends.panel,
+    "queue": queue.panel,
+    "about": about.panel,
+    "details": details.panel,
+}

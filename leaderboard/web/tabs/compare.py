@@ -1,0 +1,150 @@
+"""Compare: two to six entries, an upload among them."""
+
+from leaderboard import phrases
+from leaderboard.analysis.comparison import MAX_COMPARED, UPLOADED, Comparison, Side, compare, distinct_labels
+from leaderboard.errors import LeaderboardError
+from leaderboard.phrases import Cells
+from leaderboard.scoring.entries import local_entries
+from leaderboard.scoring.matching import Contents
+from leaderboard.suites import Suite
+from leaderboard.text import points
+from leaderboard.web import charts
+from leaderboard.web.render import render
+from leaderboard.web.site import Visit
+
+
+def panel(visit: Visit) -> str:
+    suite, upload = visit.suite, visit.upload
+    wanted = list(dict.fromkeys(filter(None, visit.params.get("compare", visit["pins"]).split(","))))
+    problems = [f"A comparison takes {MAX_COMPARED} entries at most."] if len(wanted) > MAX_COMPARED else []
+    sides: dict[str, Side] = {}
+    for name in wanted[:MAX_COMPARED]:
+        try:
+            entry, sheets = sides[name] = visit.board.named_side(name, suite.key, upload)
+            if visit["subtasks"]:
+                sides[name] = visit.board.explained(entry, suite.key), sheets
+        except LeaderboardError as error:
+            problems.append(str(error))
+    entries = [entry for entry, _ in sides.values()]
+    uploaded = (
+        local_entries(suite, (run for run in upload.runs if Contents(run).fits(suite)))[:12] if upload else []
+    )
+    found = compare(suite, list(sides.values())) if len(sides) > 1 else None
+    return render(
+        "compare",
+        suite=suite,
+        chosen=dict(zip(sides, distinct_labels(entries), strict=True)),
+        colours=charts.SERIES,
+        full=len(sides) == MAX_COMPARED,
+        offered={
+            UPLOADED + e.id: label
+            for e, label in zip(uploaded, distinct_labels(uploaded), strict=True)
+            if UPLOADED + e.id not in sides
+        },
+        leaders=visit.standings.columns["id"][visit.standings.official.order[:2]].tolist(),
+        problems=problems,
+        found=found,
+        charts=list(filter(None, (_bars(suite, found), _radar(suite, found)))) if found else [],
+        subtasks=_subtasks(suite, found) if found else {},
+        fetchable=not visit["subtasks"]
+        and suite.published
+        and suite.published.results
+        and any(e.source == "published" for e in entries),
+    )
+
+
+def _bars(suite: Suite, found: Comparison) -> charts.Chart:
+    traces = []
+    for letter, entry, colour in zip("ABCDEF", found.entries, charts.SERIES, strict=False):
+        rows = {"Average": (entry.average, entry.low, entry.high)}
+        rows |= {
+            suite.label(key): (s.normalized, s.low, s.high)
+            for key, s in entry.benchmarks.items()
+            if s.comparable
+        }
+        known = {label: (value, low, high) for label, (value, low, high) in rows.items() if value is not None}
+        errors = {
+            "array": [None if high is None else high - value for value, _, high in known.values()],
+            "arrayminus": [None if low is None else value - low for value, low, _ in known.values()],
+            "thickness": 1.2,
+            "width": 2,
+            "color": charts.GREY,
+        }
+        trace = charts.bars(
+            letter, list(known), [value for value, _, _ in known.values()], colour, error_y=errors
+        )
+        traces.append(trace | {"name": f"{letter}: {charts.short(entry.model)}"})
+    beyond = sum(bool(gap.beyond_noise) for gap in found.benchmarks.values())
+    caption = f"A and B differ by more than noise on {beyond} of the {len(found.benchmarks)} benchmarks that both have; whiskers are 95% intervals."
+    order = [charts.text(suite.label(key)) for key in ("average", *suite.benchmarks)]
+    return charts.chart(
+        "Scores",
+        caption,
+        traces,
+        "Benchmark",
+        "Normalized score",
+        barmode="group",
+        xaxis={"categoryarray": order},
+    )
+
+
+def _radar(suite: Suite, found: Comparison) -> charts.Chart | None:
+    keys = [
+        key
+        for key in suite.benchmarks
+        if all(key in e.benchmarks and e.benchmarks[key].comparable for e in found.entries)
+    ]
+    if len(keys) < 3:
+        return None
+    scores = [[entry.benchmarks[key].normalized or 0 for key in keys] for entry in found.entries]
+    traces = [
+        {
+            "type": "scatterpolar",
+            "name": letter,
+            "r": [*own, own[0]],
+            "theta": [charts.text(suite.label(key)) for key in (*keys, keys[0])],
+            "line": {"color": colour},
+            "hovertemplate": "%{theta}: %{r:.2f}",
+        }
+        for letter, own, colour in zip("ABCDEF", scores, charts.SERIES, strict=False)
+    ]
+    spreads = {
+        key: max(column) - min(column) for key, column in zip(keys, zip(*scores, strict=True), strict=True)
+    }
+    widest = max(spreads, key=spreads.__getitem__)
+    polar = {
+        "bgcolor": "rgba(0,0,0,0)",
+        "radialaxis": {
+            "title": {"text": "Normalized score", "font": {"size": 10}},
+            "rangemode": "tozero",
+            "nticks": 5,
+            "tickangle": 0,
+        },
+        "angularaxis": {"rotation": 90, "direction": "clockwise"},
+    }
+    caption = f"They lie furthest apart on {suite.label(widest)}, by {points(spreads[widest])} points."
+    return charts.chart(
+        "Profile",
+        caption,
+        traces,
+        "Benchmark",
+        "Normalized score",
+        polar=polar,
+        margin={"l": 60, "r": 60, "t": 40, "b": 30},
+    )
+
+
+def _subtasks(suite: Suite, found: Comparison) -> dict[str, Cells]:
+    """Raw scores, for each benchmark of which some entry has subtasks."""
+    tables = {}
+    for key, benchmark in suite.benchmarks.items():
+        raw = [
+            {part.name: part.raw for part in e.benchmarks[key].subtasks} if key in e.benchmarks else {}
+            for e in found.entries
+        ]
+        if benchmark.subtasks and any(raw):
+            rows = [
+                [name, *(phrases.raw(benchmark, own.get(name)) for own in raw)] for name in benchmark.subtasks
+            ]
+            tables[benchmark.label] = Cells(["Subtask", *"ABCDEF"[: len(raw)]], rows)
+    return tables

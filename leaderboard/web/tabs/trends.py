@@ -1,0 +1,269 @@
+"""Trends: the best model for a budget, saturation, what tuning did, and ranks across suites."""
+
+import math
+from typing import Any
+
+import pandas as pd
+
+from leaderboard.analysis import trends
+from leaderboard.phrases import Cells
+from leaderboard.records import MODEL_TYPES
+from leaderboard.scoring.standings import Standings
+from leaderboard.store.selection import Selection
+from leaderboard.text import count, points
+from leaderboard.web import charts
+from leaderboard.web.render import render
+from leaderboard.web.site import Visit
+from leaderboard.web.tabs.normalization import movers
+
+_COSTS = {
+    "params": ("size", "Parameters (billions)", "B"),
+    "co2": ("CO₂", "CO₂ of the evaluation (kg)", " kg"),
+}
+_MOST_NAMED = 5
+
+
+def panel(visit: Visit) -> str:
+    selection, suite, snapshot = visit.selection, visit.suite, visit.board.snapshot()
+    if not len(visit.standings):
+        return render("empty", suite=suite)
+    scores = {key: suite.label(key) for key in ("average", *suite.benchmarks)}
+    others = {key: other.name for key, other in snapshot.suites.items() if key != suite.key}
+    score, other = visit.choice("score", scores), visit.choice("other", others or [suite.key])
+    headroom, tuning = trends.headroom(selection), trends.tuning(selection)
+    ranks = trends.across_suites(selection, snapshot.standings(other))[["there", "here", "move"]]
+    tuned = _tuned_model(visit, tuning)
+    return render(
+        "trends",
+        selection=selection,
+        standings=selection.standings,
+        scores=scores,
+        score=score,
+        costs={cost: _cost(selection, cost, score) for cost in _COSTS},
+        over_time=_over_time(selection, headroom) if len(headroom) else None,
+        headroom=headroom.to_dict("index"),
+        tuning=_tuning(selection.standings, tuning, tuned) if len(tuning) else None,
+        tuned_missing=visit["tuned"] and selection.standings.positions.get(visit["tuned"]) != tuned,
+        pairs=_pairs(selection.standings, tuning, tuned),
+        by_type=_by_type(selection),
+        others=others,
+        other=other,
+        ranks=_ranks(selection.standings, others[other], ranks) if others and len(ranks) > 1 else None,
+        movers=movers(ranks),
+    )
+
+
+def _cost(selection: Selection, cost: str, key: str) -> tuple[charts.Chart, list[tuple[Any, ...]]] | None:
+    """The chart, and the models on the front: position, cost and score."""
+    frame, standings = trends.against_cost(selection, cost, key), selection.standings
+    if frame.empty:
+        return None
+    name, axis, unit = _COSTS[cost]
+    front, label = frame[frame["front"]], standings.suite.label(key)
+    traces, remark = charts.models(
+        standings, frame.index.to_numpy(), frame["cost"], frame["score"], log_x=True
+    )
+    line = {
+        "type": "scatter",
+        "mode": "lines+markers",
+        "name": "Pareto front",
+        "x": front["cost"].tolist(),
+        "y": front["score"].tolist(),
+        "text": [charts.text(standings.label(at)) for at in front.index],
+        "customdata": standings.columns["id"][front.index],
+        "line": {"shape": "hv", "color": charts.RED, "width": 1.5},
+        "marker": {"size": 7, "symbol": "diamond"},
+        "hovertemplate": "%{text}<br>%{x:,.2f}, %{y:.2f}<extra></extra>",
+    }
+    leaps = front["score"].diff().fillna(0).nlargest(_MOST_NAMED - 1).index.union(front.index[-1:])
+    named = [
+        {
+            "x": math.log10(front["cost"][at]),
+            "y": front["score"][at],
+            "text": charts.short(standings.label(at), 26),
+            "ax": -16,
+            "ay": -14,
+            "xanchor": "right",
+            "arrowwidth": 1,
+            "arrowcolor": charts.GREY,
+            "font": {"size": 10},
+        }
+        for at in _apart(front, leaps)
+    ]
+    budget = frame["cost"].median()
+    best = front[front["cost"] <= budget].index[-1]
+    caption = f"Up to the median {name}, {budget:,.1f}{unit}, the best is {standings.label(best)} with {points(front['score'][best])}.{remark}"
+    figure = charts.chart(
+        f"{label} against {name}",
+        caption,
+        [*traces, line],
+        f"{axis}, log scale",
+        label,
+        420,
+        xaxis={"type": "log", "dtick": 1},
+        annotations=named,
+    )
+    return figure, list(front[["cost", "score"]].itertuples(name=None))[::-1]
+
+
+def _apart(front: pd.DataFrame, wanted: "pd.Index[int]") -> list[int]:
+    """Those of the wanted models whose names would not be written over each other."""
+    kept: list[int] = []
+    for at in front.index[::-1]:
+        if at in wanted and (
+            not kept or front["score"][kept[-1]] - front["score"][at] > 0.06 * front["score"].max()
+        ):
+            kept.append(at)
+    return kept
+
+
+def _over_time(selection: Selection, headroom: pd.DataFrame) -> charts.Chart:
+    standings, traces = selection.standings, []
+    end = pd.Series(standings.submitted[selection.mask]).max()
+    for number, key in enumerate(headroom.index):
+        records = trends.records_over_time(selection, key)
+        traces.append(
+            {
+                "type": "scatter",
+                "mode": "lines+markers",
+                "name": charts.text(standings.suite.label(key)),
+                "x": [f"{date:%Y-%m-%d}" for date in (*records["date"], end)],
+                "y": [*records["score"], records["score"].iloc[-1]],
+                "text": [charts.text(standings.label(at)) for at in (*records.index, records.index[-1])],
+                "line": {"shape": "hv", "dash": "solid" if number < len(charts.SERIES) else "dot"},
+                "marker": {"size": [5] * len(records) + [0]},
+                "hovertemplate": "%{text}<br>%{x|%Y-%m-%d}: %{y:.2f}<extra></extra>",
+            }
+        )
+    least, most = (
+        standings.suite.label(str(key))
+        for key in (headroom["headroom"].idxmin(), headroom["headroom"].idxmax())
+    )
+    caption = f"{least} is nearest to saturation, with {points(headroom['headroom'].min())} points left"
+    caption += (
+        f"; {most} has the most room, {points(headroom['headroom'].max())}." if len(headroom) > 1 else "."
+    )
+    return charts.chart(
+        "The best score so far",
+        caption,
+        traces,
+        "Date submitted",
+        "Best normalized score",
+        yaxis={"range": [0, 102]},
+        xaxis={"type": "date"},
+        showlegend=True,
+    )
+
+
+def _tuned_model(visit: Visit, tuning: pd.DataFrame) -> int | None:
+    """The model that was asked for, else the most liked that has its base on the board."""
+    asked = visit.selection.standings.positions.get(visit["tuned"])
+    if tuning.empty or asked in tuning.index:
+        return None if tuning.empty else asked
+    return int(
+        pd.Series(visit.selection.standings.columns["likes"][tuning.index], tuning.index).fillna(0).idxmax()
+    )
+
+
+def _tuning(standings: Standings, tuning: pd.DataFrame, tuned: int | None) -> charts.Chart:
+    keys = [key for key in standings.suite.benchmarks if tuning[key].notna().any()]
+    labels = [charts.text(standings.suite.label(key)) for key in keys]
+    quantiles = {
+        name: tuning[keys].quantile(q).tolist()
+        for name, q in (
+            ("lowerfence", 0.05),
+            ("q1", 0.25),
+            ("median", 0.5),
+            ("q3", 0.75),
+            ("upperfence", 0.95),
+        )
+    }
+    traces: list[charts.Trace] = [
+        {
+            "type": "box",
+            "name": "All pairs",
+            "x": labels,
+            "marker": {"color": charts.BLUE},
+            "hoverinfo": "skip",
+            **quantiles,
+        }
+    ]
+    if tuned is not None:
+        own = {
+            "type": "scatter",
+            "mode": "markers",
+            "name": charts.short(standings.label(tuned), 40),
+            "x": labels,
+            "y": [tuning[key][tuned] for key in keys],
+        }
+        traces.append(
+            own
+            | {
+                "marker": {"color": charts.RED, "size": 10, "symbol": "diamond"},
+                "hovertemplate": "%{x}: %{y:+.2f}<extra></extra>",
+            }
+        )
+    medians = tuning[keys].median()
+    most, least = (
+        f"{standings.suite.label(str(key))} ({points(medians[key], signed=True)})"
+        for key in (medians.idxmax(), medians.idxmin())
+    )
+    caption = f"Over {count(len(tuning), 'pair')}, the median change is best on {most}{f' and worst on {least}' if len(keys) > 1 else ''}; whiskers reach the 5th and 95th percentiles."
+    return charts.chart(
+        "Each model minus its base",
+        caption,
+        traces,
+        "Benchmark",
+        "Change in normalized score",
+        yaxis={"zeroline": True},
+    )
+
+
+def _pairs(standings: Standings, tuning: pd.DataFrame, tuned: int | None) -> tuple[str, Cells] | None:
+    if tuned is None:
+        return None
+    rows = [
+        [
+            standings.suite.label(key),
+            f"{tuning[key].count():,}",
+            *(points(v, signed=True) for v in (tuning[key].median(), tuning[key][tuned])),
+        ]
+        for key in (*standings.suite.benchmarks, "average")
+    ]
+    return f"{standings.label(tuned)} minus {standings.label(int(tuning['base'][tuned]))}", Cells(
+        ["Benchmark", "Pairs", "Median change", "This model"], rows
+    )
+
+
+def _by_type(selection: Selection) -> charts.Chart | None:
+    medians, suite = trends.by_type(selection).dropna(subset="average"), selection.standings.suite
+    if medians.empty:
+        return None
+    keys = ["average", *suite.benchmarks]
+    traces = [
+        charts.bars(
+            f"{MODEL_TYPES[str(kind)]} ({row['models']:,.0f})",
+            [suite.label(key) for key in keys],
+            row[keys].tolist(),
+            charts.TYPE_COLOURS[str(kind)],
+        )
+        for kind, row in medians.iterrows()
+    ]
+    caption = f"The type {MODEL_TYPES[medians.index[0]].lower()} has the highest median average, {points(medians['average'].iloc[0])}; types differ in size too, so this is not the effect of tuning alone."
+    return charts.chart(
+        "Scores by model type", caption, traces, "Benchmark", "Median normalized score", 320, showlegend=True
+    )
+
+
+def _ranks(standings: Standings, other: str, ranks: pd.DataFrame) -> charts.Chart:
+    traces, remark = charts.models(standings, ranks.index.to_numpy(), ranks["there"], ranks["here"], digits=0)
+    caption = f"Of the {len(ranks):,} models in both, the median one moves {count(round(ranks['move'].abs().median()), 'place')}; those above the line rank better here.{remark}"
+    return charts.chart(
+        f"From {other} to {standings.suite.name}",
+        caption,
+        traces,
+        f"Rank in {other}",
+        f"Rank in {standings.suite.name}",
+        400,
+        **charts.rank_axes(len(ranks)),
+    )

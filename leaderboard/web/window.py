@@ -1,0 +1,170 @@
+"""What the table draws: the rows on screen, already worded, and the state of its controls."""
+
+from typing import Any
+
+import numpy as np
+
+from leaderboard.records import MODEL_TYPES, hub_id
+from leaderboard.scoring.standings import Positions, Standings
+from leaderboard.store import filters
+from leaderboard.store.columns import Column, columns, plain
+from leaderboard.store.selection import Selection
+from leaderboard.text import points
+
+PAGE = 60
+
+Cell = tuple[str, float | None, str | None]
+"""Its text, how far its bar is filled, and why it is dimmed."""
+
+
+def window(selection: Selection, offset: int = 0) -> dict[str, Any]:
+    view, standings = selection.view, selection.standings
+    known = columns(standings.suite)
+    wanted = {
+        "rank",
+        "model",
+        *view.columns,
+        *(["move"] if selection.ranking is not standings.official else []),
+    }
+    shown = [column for key, column in known.items() if key in wanted]
+    pinned = np.array(
+        [standings.positions[pin] for pin in view.pins if pin in standings.positions], dtype=np.intp
+    )
+    body = selection.order[~np.isin(selection.order, pinned)] if len(pinned) else selection.order
+    options = filters.options(standings)
+    others = {key: selection.without(key) for key in options}
+    return {
+        "offset": offset,
+        "length": len(body),
+        "matching": len(selection.order),
+        "all": len(standings),
+        "ranked": selection.ranking.of,
+        "sort": [view.sort, view.descending],
+        "raw": view.raw,
+        "columns": [
+            {
+                "key": c.key,
+                "label": c.label,
+                "kind": c.kind,
+                "hint": c.hint,
+                "descending": _as_shown(c, selection, known).descending,
+                "raw": view.raw and c.key in standings.raw,
+            }
+            for c in shown
+        ],
+        "choices": [
+            [c.key, c.label, c.key in wanted]
+            for c in known.values()
+            if c.kind not in ("rank", "model", "move")
+        ],
+        "weights": [
+            [key, b.label, view.weights[key], b.weight] for key, b in standings.suite.benchmarks.items()
+        ],
+        "filters": [
+            [
+                key,
+                filters.FILTERS[key],
+                [
+                    [name, option.label, int(np.count_nonzero(option.mask & others[key]))]
+                    for name, option in found.items()
+                ],
+            ]
+            for key, found in options.items()
+        ],
+        "hidden": _hidden(selection, others),
+        "hints": selection.hints
+        + (["A pinned row is no longer on this board."] if len(pinned) < len(view.pins) else []),
+        "pinned": _rows(selection, shown, known, pinned),
+        "rows": _rows(selection, shown, known, body[offset : offset + PAGE]),
+    }
+
+
+def _hidden(selection: Selection, others: dict[str, Any]) -> list[tuple[list[str], str, int]]:
+    """For each filter: the keys that clear it, its name, and how many matches it alone hides."""
+    matching = len(selection.order)
+    alone = [
+        ([key], filters.FILTERS[key], int(np.count_nonzero(others[key])) - matching)
+        for key in selection.passing
+    ]
+    together = int(np.count_nonzero(selection.searched)) - matching - sum(n for _, _, n in alone)
+    return [item for item in (*alone, (list(selection.passing), "several filters", together)) if item[2]]
+
+
+def _as_shown(column: Column, selection: Selection, known: dict[str, Column]) -> Column:
+    return known.get(f"{column.key}_raw", column) if selection.view.raw else column
+
+
+def _rows(
+    selection: Selection, shown: list[Column], known: dict[str, Column], rows: Positions
+) -> list[dict[str, Any]]:
+    cells = [_cells(selection, _as_shown(column, selection, known), rows) for column in shown]
+    return [
+        _model(selection.standings, at) | {"cells": own}
+        for at, *own in zip(rows.tolist(), *cells, strict=True)
+    ]
+
+
+def _model(standings: Standings, at: int) -> dict[str, Any]:
+    value = {name: column[at] for name, column in standings.columns.items()}
+    names = standings.columns["model"]  # in alphabetical order, so namesakes are neighbours
+    twin = any(
+        names[other].casefold() == value["model"].casefold()
+        for other in (at - 1, at + 1)
+        if 0 <= other < len(names)
+    )
+    tags = {
+        "flagged": value["flagged"] and (value["flag_reason"] or "Flagged on the published board"),
+        value["variant"]: value["variant"] and "The mode that it ran in",
+        value["precision"]: value["precision"]
+        and (twin or value["quantization"])
+        and (value["quantization"] or "Precision"),
+        "local": value["source"] == "local" and "Imported here, not published",
+        "provisional": value["provisional"] and "A shortened run, so it has no rank",
+    }
+    local_weights = value["anonymous"] or (value["checkpoint"] and not value["base_model"])
+    return {
+        "id": value["id"],
+        "name": value["model"],
+        "type": value["type"] or "unknown",
+        "typeLabel": MODEL_TYPES.get(value["type"], "Type unknown"),
+        "official": value["official"],
+        "hub": None if local_weights else hub_id(value["renamed_from"] or value["model"]),
+        "tags": [[tag, hint] for tag, hint in tags.items() if hint],
+    }
+
+
+def _cells(selection: Selection, column: Column, rows: Positions) -> list[Cell]:
+    standings, key = selection.standings, column.key.removesuffix("_raw")
+    values = plain(selection.values(column.key)[rows])
+    cells: list[Cell] = []
+    for at, value in zip(rows.tolist(), values, strict=True):
+        if value is None:
+            cells.append(("–", None, "Not known"))
+        elif column.kind == "score":
+            shown = value * (standings.suite.benchmarks[key].raw_scale if key != column.key else 1)
+            apart = key in standings.counted and np.isnan(standings.counted[key][at])
+            cells.append(
+                (
+                    points(shown) + ("*" if apart else ""),
+                    None if apart else shown / column.full,
+                    "Shortened or not comparable, so not ranked" if apart else None,
+                )
+            )
+        else:
+            cells.append((_text(selection, column, at, value), None, None))
+    return cells
+
+
+def _text(selection: Selection, column: Column, at: int, value: Any) -> str:
+    match column.kind:
+        case "rank" | "integer":
+            return f"{value:,.0f}"
+        case "move":
+            return f"{'▲' if value > 0 else '▼'} {abs(value):,.0f}" if value else "="
+        case "interval":
+            return f"{'~' if selection.standings.columns['approximate'][at] else ''}{value:.2f}"
+        case "range":
+            return f"{value:,.0f}–{selection.ranking.worst[at]:,.0f}"
+        case "decimal":
+            return f"{value:,.2f}"
+    return MODEL_TYPES[value] if column.key == "type" else str(value)
