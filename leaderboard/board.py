@@ -73,9 +73,7 @@ class Board:
         import pandas as pd
 
         spelled = ",".join(f"{key}={weight}" for key, weight in (weights or {}).items())
-        return pd.DataFrame(
-            export.table(self.select(View.query(suite, search, sort, spelled, filters)), limit)
-        )
+        return pd.DataFrame(export.table(self.select(View.query(suite, search, sort, spelled, filters)), limit))
 
     def rank(self, results: Inputs, *, against: Input | None = None, suite: str = DEFAULT_SUITE) -> Report:
         """Scores results and places them on the board. Nothing is stored."""
@@ -90,9 +88,7 @@ class Board:
 
     def compare(self, *entries: Input, suite: str = DEFAULT_SUITE) -> Comparison:
         """Two to six entries or results, with each difference and whether it is more than noise."""
-        return comparison.compare(
-            self.snapshot().suites[suite], [self.side(entry, suite) for entry in entries]
-        )
+        return comparison.compare(self.snapshot().suites[suite], [self.side(entry, suite) for entry in entries])
 
     def correlate(
         self, method: str = "pearson", *, raw: bool = False, search: str = "", suite: str = DEFAULT_SUITE
@@ -102,9 +98,7 @@ class Board:
 
         variables = self.variables(self.select({"suite": suite, "q": search, "scale": "raw" if raw else ""}))
         found, keys = variables.correlate(method), builtins.list(variables.by_key)
-        return pd.DataFrame(
-            [[found[x, y].r for y in keys] for x in keys], index=keys, columns=keys, dtype=float
-        )
+        return pd.DataFrame([[found[x, y].r for y in keys] for x in keys], index=keys, columns=keys, dtype=float)
 
     def import_(self, results: Inputs, *, name: str | None = None, suite: str = DEFAULT_SUITE) -> Outcome:
         """Adds files or folders of any readable format. If one is refused, none is added."""
@@ -135,9 +129,7 @@ class Board:
         if results is None:
             return self.add(datasets.published_table(self.hub, suites, suites[suite], self.progress), "hub")
         before, seen, notes, new = self.snapshot(), replay(self.journal).fetched, [], 0
-        for batch, fetched in datasets.new_results(
-            self.hub, results, seen, suites, suites[suite], self.progress
-        ):
+        for batch, fetched in datasets.new_results(self.hub, results, seen, suites, suites[suite], self.progress):
             self.add(batch, "hub", fetched)
             notes += batch.notes
             new += len(fetched)
@@ -182,9 +174,7 @@ class Board:
         from leaderboard.analysis.correlations import variables
 
         snapshot = self.snapshot()
-        return variables(
-            selection, [snapshot.standings(key) for key in snapshot.suites if key != selection.view.suite]
-        )
+        return variables(selection, [snapshot.standings(key) for key in snapshot.suites if key != selection.view.suite])
 
     def side(self, given: Input, suite: str) -> Side:
         """What to compare: results if `given` is a path or a dict, else the entry that it names."""
@@ -196,7 +186,8 @@ class Board:
         entries = uploaded_entries(batch, suites, suites[suite])
         if len(entries) > 1:
             raise LeaderboardError(
-                f"{batch.runs[0].file}: there are several models here ({listing(e.label for e in entries)}). Give one model's results."
+                f"{batch.runs[0].file}: there are several models here ({listing(e.label for e in entries)}). "
+                "Give one model's results."
             )
         return entries[0], batch.sheets
 
@@ -214,9 +205,7 @@ class Board:
         if (runs := self._hub_runs.get(key)) is None:
             if len(self._hub_runs) >= 100:
                 self._hub_runs.clear()
-            runs = self._hub_runs[key] = datasets.model_results(
-                self.hub, suites, suites[suite], entry.model.name
-            )
+            runs = self._hub_runs[key] = datasets.model_results(self.hub, suites, suites[suite], entry.model.name)
         return with_subtasks(suites[suite], entry, runs)
 
     def add(
@@ -247,6 +236,4 @@ class Board:
             try:
                 self.mirror.sync()
             except LeaderboardError as error:
-                log.warning(
-                    "Saved here, but not yet in the mirror; the next write or sync will send it. %s", error
-                )
+                log.warning("Saved here, but not yet in the mirror; the next write or sync will send it. %s", error)

@@ -13,9 +13,7 @@ from leaderboard.scoring.repeats import Repeats
 from leaderboard.suites import Benchmark, Suite
 from leaderboard.text import count, listing, markdown, markdown_table, points
 
-NOISE = (
-    "Intervals are 95% and cover the sampling error of a finite set of questions, not differences of set-up."
-)
+NOISE = "Intervals are 95% and cover the sampling error of a finite set of questions, not differences of set-up."
 _PROPERTIES = {
     "type": "Type",
     "params": "Parameters (B)",
@@ -63,9 +61,7 @@ def raw(benchmark: Benchmark, value: float | None) -> str:
 def set_up(run: RunReport) -> str:
     template = {True: "chat template", False: "no chat template", None: None}[run.chat_template]
     return ", ".join(
-        filter(
-            None, (run.precision or "precision unknown", run.quantization, template, (run.revision or "")[:7])
-        )
+        filter(None, (run.precision or "precision unknown", run.quantization, template, (run.revision or "")[:7]))
     )
 
 
@@ -86,7 +82,8 @@ def scope(suite: Suite, placement: Placement) -> str | None:
     if not placement.partial:
         return None
     return (
-        f"Partial: placed on {len(placement.benchmarks)} of {len(suite.benchmarks)} benchmarks ({suite.labels(placement.benchmarks)}), "
+        f"Partial: placed on {len(placement.benchmarks)} of {len(suite.benchmarks)} benchmarks "
+        f"({suite.labels(placement.benchmarks)}), "
         "against the board re-averaged on just those."
     )
 
@@ -114,7 +111,10 @@ def rule(benchmark: Benchmark) -> str:
     )
     pooling = "a mean weighted by questions" if b.pool == "questions" else "a plain mean"
     if b.subtasks and b.normalize == "subtasks":
-        return f"From {source}. Each of {len(b.subtasks)} subtasks is normalized from its own baseline, and those scores get {pooling}."
+        return (
+            f"From {source}. Each of {len(b.subtasks)} subtasks is normalized from its own baseline, "
+            f"and those scores get {pooling}."
+        )
     pooled = f" {len(b.subtasks)} subtasks get {pooling}." if b.subtasks else ""
     return f"From {source}.{pooled} Score = {formula(b, 'raw', b.floor())}."
 
@@ -153,9 +153,7 @@ def arithmetic(benchmark: Benchmark, score: Score) -> tuple[Cells, str]:
             if benchmark.mean_of
             else ""
         )
-        total = (
-            f"{pooled}{formula(benchmark, f'{score.raw:.6f}', benchmark.floor())} = {score.normalized:.4f}"
-        )
+        total = f"{pooled}{formula(benchmark, f'{score.raw:.6f}', benchmark.floor())} = {score.normalized:.4f}"
     return Cells(["Subtask", "Raw", "Questions", "Baseline", "Normalized", "Share"], rows), total
 
 
@@ -163,9 +161,7 @@ def average_arithmetic(suite: Suite, found: Mapping[str, Score]) -> str | None:
     mean = average(found, suite.weights).value
     if mean is None:
         return None
-    terms = (
-        f"{'' if w == 1 else f'{w:g} × '}{found[key].normalized:.4f}" for key, w in suite.weights.items() if w
-    )
+    terms = (f"{'' if w == 1 else f'{w:g} × '}{found[key].normalized:.4f}" for key, w in suite.weights.items() if w)
     return f"({' + '.join(terms)}) / {sum(suite.weights.values()):g} = {mean:.4f}"
 
 
@@ -174,9 +170,7 @@ def scores(suite: Suite, found: Mapping[str, Score], mean: Average, places: Mapp
     rows = {key: [benchmark.label, "–", "", ""] for key, benchmark in suite.benchmarks.items()}
     for key, score in found.items():
         interval = (
-            ("~" if score.approximate else "") + span(score.low, score.high)
-            if score.comparable
-            else "not comparable"
+            ("~" if score.approximate else "") + span(score.low, score.high) if score.comparable else "not comparable"
         )
         rows[key][1:] = [
             points(score.normalized),
@@ -244,9 +238,7 @@ def worker_seen(time: datetime | None) -> str:
     return f"A worker was last seen {f'{ago} ago' if minutes else 'just now'} ({time:%Y-%m-%d %H:%M} UTC)."
 
 
-def gaps(
-    suite: Suite, benchmarks: Mapping[str, Gap], average: Gap | None, a: str = "A", b: str = "B"
-) -> Cells:
+def gaps(suite: Suite, benchmarks: Mapping[str, Gap], average: Gap | None, letters: str = "AB") -> Cells:
     rows = [
         [
             suite.label(key),
@@ -263,7 +255,7 @@ def gaps(
             **({"average": average} if average and len(benchmarks) > 1 else {}),
         }.items()
     ]
-    return Cells(["Benchmark", a, b, "Difference", "95% interval", "Verdict"], rows)
+    return Cells(["Benchmark", *letters, "Difference", "95% interval", "Verdict"], rows)
 
 
 def subtasks(benchmark: Benchmark) -> Cells:
@@ -274,7 +266,7 @@ def subtasks(benchmark: Benchmark) -> Cells:
     return Cells(["Subtask", "Questions", "Baseline"], rows)
 
 
-def paired(suite: Suite, benchmarks: Mapping[str, Gap], by_subtask: bool) -> Cells:
+def paired(suite: Suite, benchmarks: Mapping[str, Gap], by_subtask: bool, letters: str = "AB") -> Cells:
     named = []
     for key, gap in benchmarks.items():
         if gap.paired:
@@ -296,8 +288,8 @@ def paired(suite: Suite, benchmarks: Mapping[str, Gap], by_subtask: bool) -> Cel
         [
             "Questions of",
             "Both right",
-            "Only A",
-            "Only B",
+            f"Only {letters[0]}",
+            f"Only {letters[1]}",
             "Neither",
             "Left out",
             "Difference",
@@ -314,9 +306,15 @@ def flips(suite: Suite, benchmarks: Mapping[str, Gap]) -> str | None:
         return None
     flipped = sum(p.only_a + p.only_b for p in found.values())
     shared = flipped + sum(p.both + p.neither for p in found.values())
-    text = f"{flipped:,} of {count(shared, 'shared question')} ({flipped / shared:.1%}) went differently; {sum(p.left_out for p in found.values()):,} were left out, as only one side answered them."
+    text = (
+        f"{flipped:,} of {count(shared, 'shared question')} ({flipped / shared:.1%}) went differently; "
+        f"{sum(p.left_out for p in found.values()):,} were left out, as only one side answered them."
+    )
     if loose := [key for key in found if benchmarks[key].method != "paired"]:
-        text += f" For {suite.labels(loose)} the shared answers do not give both scores (another run, metric or set of questions), so the verdict is unpaired."
+        text += (
+            f" For {suite.labels(loose)} the shared answers do not give both scores (another run, "
+            "metric or set of questions), so the verdict is unpaired."
+        )
     return text
 
 
@@ -337,11 +335,7 @@ def repeats(suite: Suite, found: Repeats) -> Cells:
 
 def side_by_side(suite: Suite, runs: list[RunReport]) -> Cells:
     def cell(score: Score | None) -> str:
-        return (
-            "–"
-            if score is None
-            else points(score.normalized) + ("" if score.comparable else " (not comparable)")
-        )
+        return "–" if score is None else points(score.normalized) + ("" if score.comparable else " (not comparable)")
 
     def place(run: RunReport) -> str:
         if not run.placement:
@@ -360,9 +354,7 @@ def side_by_side(suite: Suite, runs: list[RunReport]) -> Cells:
         ]
         for run in runs
     ]
-    return Cells(
-        ["Model", "Average", *map(suite.label, suite.benchmarks), *(["Rank"] if placed else [])], rows
-    )
+    return Cells(["Model", "Average", *map(suite.label, suite.benchmarks), *(["Rank"] if placed else [])], rows)
 
 
 def run_label(run: RunReport, runs: list[RunReport]) -> str:

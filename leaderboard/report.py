@@ -134,9 +134,7 @@ def uploaded_entries(batch: Batch, suites: Suites, suite: Suite) -> list[Entry]:
 def report(batch: Batch, suites: Suites, suite: Suite, entries: list[Entry]) -> Report:
     better = better_suite(batch, suites, suite)
     runs = [run_report(suite, entry, entries) for entry in entries]
-    return Report(
-        runs, [*batch.notes, *_unscored(batch, suite)], batch.problems, better.key if better else None
-    )
+    return Report(runs, [*batch.notes, *_unscored(batch, suite)], batch.problems, better.key if better else None)
 
 
 def run_report(suite: Suite, entry: Entry, others: Iterable[Entry]) -> RunReport:

@@ -94,16 +94,15 @@ class Benchmark(_Section, frozen=True):
     @cached_property
     def metric_keys(self) -> tuple[tuple[str, ...], ...]:
         """For each value in a part's mean, the `metric,filter` keys that can supply it, best first."""
-        groups = [(metric,) for metric in self.mean_of] or [_many(self.metric)]
+        groups: list[tuple[str, ...]] = [(metric,) for metric in self.mean_of]
+        groups = groups or [_many(self.metric)]
         return tuple(tuple(f"{m},{f}" for m in group for f in _many(self.filter)) for group in groups)
 
     @cached_property
     def names(self) -> tuple[str, ...]:
         """The slugs of the headers under which a table may give this benchmark."""
         return tuple(
-            dict.fromkeys(
-                slug(name) for name in (self.key, self.label, self.published_as, *self.columns) if name
-            )
+            dict.fromkeys(slug(name) for name in (self.key, self.label, self.published_as, *self.columns) if name)
         )
 
     @cached_property
@@ -241,15 +240,11 @@ def _benchmark(key: str, section: object) -> Benchmark:
     if b.min >= b.max:
         raise _mistake(f"{where}.max", "must be above min")
     if b.task and any(("{}" in task) != bool(b.subtasks) for task in _many(b.task)):
-        raise _mistake(
-            f"{where}.task", "must hold {} for the subtask's name if, and only if, there are subtasks"
-        )
+        raise _mistake(f"{where}.task", "must hold {} for the subtask's name if, and only if, there are subtasks")
     for part, subtask in b.parts.items():
         at = f"{where}.subtasks.{part}" if part else where
         if not b.min <= b.floor(part) <= b.max or b.floor(part) == b.perfect:
-            raise _mistake(
-                f"{at}.baseline", f"must lie from {b.min:g} to {b.max:g}, short of a perfect score"
-            )
+            raise _mistake(f"{at}.baseline", f"must lie from {b.min:g} to {b.max:g}, short of a perfect score")
         if (b.pool == "questions" or b.nested) and subtask.questions is None:
             raise _mistake(f"{at}.questions", "is needed to weight subtasks by their questions")
         if b.normalize == "pooled" and b.floor(part) != b.floor():

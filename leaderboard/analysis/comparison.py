@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import combinations
 
 import msgspec
-from msgspec.structs import astuple
+from msgspec.structs import asdict
 
 from leaderboard.errors import LeaderboardError
 from leaderboard.readers import Batch
@@ -61,7 +61,7 @@ def compare(suite: Suite, sides: list[Side]) -> Comparison:
     entries = [entry for entry, _ in sides]
     answers = [answered(suite, entry, sheets) for entry, sheets in sides]
     pairs = [
-        Pair(*astuple(difference(suite, entries[a], entries[b], answers[a], answers[b])), a, b)
+        Pair(**asdict(difference(suite, entries[a], entries[b], answers[a], answers[b])), a=a, b=b)
         for a, b in combinations(range(len(sides)), 2)
     ]
     compared = [
@@ -75,9 +75,7 @@ def named_side(snapshot: Snapshot, suite_key: str, name: str, upload: Batch | No
     """An uploaded run (`upload:ID`), a board entry, or a model known only by its answers."""
     suite = snapshot.suites[suite_key]
     wanted = name.removeprefix(UPLOADED).casefold()
-    for entry in (
-        local_entries(suite, (run for run in upload.runs if Contents(run).fits(suite))) if upload else ()
-    ):
+    for entry in local_entries(suite, (run for run in upload.runs if Contents(run).fits(suite))) if upload else ():
         if upload and entry.id == wanted and name.startswith(UPLOADED):
             return entry, upload.sheets
     if name.startswith(UPLOADED):
@@ -118,17 +116,12 @@ def answered(suite: Suite, entry: Entry, sheets: Iterable[Sheet]) -> Answered:
     name = entry.model.name.casefold()
     by_task: dict[str, list[Sheet]] = defaultdict(list)
     for sheet in sheets:
-        own = [
-            a for a in sheet.attempts if a.entry == entry.id or (not a.entry and a.model.casefold() == name)
-        ]
+        own = [a for a in sheet.attempts if a.entry == entry.id or (not a.entry and a.model.casefold() == name)]
         by_task[slug(sheet.questions.task)] += [Sheet(sheet.questions, (attempt,)) for attempt in own]
     found = {}
     for key, benchmark in suite.benchmarks.items():
         attempts = [
-            (part, s)
-            for part, names in benchmark.task_names.items()
-            for task in names
-            for s in by_task.get(task, ())
+            (part, s) for part, names in benchmark.task_names.items() for task in names for s in by_task.get(task, ())
         ]
         attempts.sort(key=lambda item: item[1].attempts[0].stamp)
         runs: dict[str, dict[str, Sheet]] = defaultdict(dict)

@@ -80,17 +80,14 @@ def variables(selection: Selection, others: list[Standings]) -> Variables:
 
     rows = np.flatnonzero(mask)
     found = {
-        key: variable(b.label, rows, scores(standings, key)[rows])
-        for key, b in standings.suite.benchmarks.items()
+        key: variable(b.label, rows, scores(standings, key)[rows]) for key, b in standings.suite.benchmarks.items()
     }
     if len(found) > 1:
         mean = raw_mean(standings, selection.view.weights) if raw else selection.ranking.average
         found["average"] = variable("Raw mean" if raw else "Average", rows, mean[rows])
     rated = [(at, rating) for name, rating in standings.ratings if (at := best(name)) is not None]
     extra = {
-        "arena": Variable(
-            "Arena", np.array([at for at, _ in rated], dtype=np.intp), np.array([r for _, r in rated])
-        )
+        "arena": Variable("Arena", np.array([at for at, _ in rated], dtype=np.intp), np.array([r for _, r in rated]))
     }
     for other in others:
         shared = [(at, theirs[0]) for name, theirs in other.by_name.items() if (at := best(name)) is not None]
@@ -111,7 +108,7 @@ def correlation(x: Floats, y: Floats, method: str) -> Correlation:
     if n < MIN_MODELS or np.ptp(x) == 0 or np.ptp(y) == 0:
         return Correlation(n)
     if method == "spearman":
-        x, y = (pd.Series(values).rank().to_numpy() for values in (x, y))
+        x, y = (np.asarray(pd.Series(values).rank(), dtype=float) for values in (x, y))
     r = float(np.corrcoef(x, y)[0, 1])
     if abs(r) > 1 - 1e-12:
         return Correlation(n, *[float(round(r))] * 3)

@@ -57,16 +57,15 @@ class Details(Document, frozen=True):
     @property
     def headline(self) -> str:
         if self.rank is None:
-            return f"No rank: {'this is a shortened run' if self.provisional else 'a benchmark is missing or not comparable'}"
-        return f"Rank {self.rank:,} of {self.of:,}" + (
-            f" (range {self.best:,} to {self.worst:,})" if self.best else ""
-        )
+            return (
+                "No rank: "
+                f"{'this is a shortened run' if self.provisional else 'a benchmark is missing or not comparable'}"
+            )
+        return f"Rank {self.rank:,} of {self.of:,}" + (f" (range {self.best:,} to {self.worst:,})" if self.best else "")
 
     def scores(self, suite: Suite) -> phrases.Cells:
         places = self.by_benchmark | ({"average": Place(self.rank, self.of)} if self.rank else {})
-        return phrases.scores(
-            suite, self.benchmarks, Average(self.average, self.stderr, self.low, self.high), places
-        )
+        return phrases.scores(suite, self.benchmarks, Average(self.average, self.stderr, self.low, self.high), places)
 
 
 def details(snapshot: Snapshot, suite_key: str, entry: Entry) -> Details:
@@ -77,15 +76,11 @@ def details(snapshot: Snapshot, suite_key: str, entry: Entry) -> Details:
     related = [(other, "base model") for other in standings.named(model.base_model, model.precision)[:1]]
     related += [(other, "same model") for other in namesakes]
     siblings = [
-        snapshot.entry(suite.key, columns["id"][other])
-        for other in namesakes
-        if columns["source"][other] == "local"
+        snapshot.entry(suite.key, columns["id"][other]) for other in namesakes if columns["source"][other] == "local"
     ]
     rank, best, worst = plain(np.array([ranking.rank[at], ranking.best[at], ranking.worst[at]]), whole=True)
     metadata = (
-        asdict(model)
-        | {name: columns[name][at] for name in ("flag_reason", "flag_link")}
-        | {"hub": model.hub_id}
+        asdict(model) | {name: columns[name][at] for name in ("flag_reason", "flag_link")} | {"hub": model.hub_id}
     )
     return Details(
         entry.id,
@@ -100,12 +95,8 @@ def details(snapshot: Snapshot, suite_key: str, entry: Entry) -> Details:
         entry.provisional,
         *entry.average,
         benchmarks=entry.scores,
-        by_benchmark=benchmark_places(
-            standings, {key: s for key, s in entry.scores.items() if not s.limited}
-        ),
-        metadata={
-            name: value for name, value in metadata.items() if name not in ("name", "anonymous", "checkpoint")
-        },
+        by_benchmark=benchmark_places(standings, {key: s for key, s in entry.scores.items() if not s.limited}),
+        metadata={name: value for name, value in metadata.items() if name not in ("name", "anonymous", "checkpoint")},
         findings=entry.findings,
         repeats=repeats(suite, entry, siblings),
         relatives=[
@@ -144,9 +135,7 @@ def with_subtasks(suite: Suite, entry: Entry, runs: list[Run]) -> Entry:
             scores[key] = replace(match, raw=published.raw, normalized=published.normalized, comparable=True)
         else:
             unexplained.append(key)
-    message = (
-        "None of this model's results files on the Hub gives the published score, so no subtasks are shown."
-    )
+    message = "None of this model's results files on the Hub gives the published score, so no subtasks are shown."
     return entry._replace(
         scores=scores,
         findings=tuple(Finding("subtasks-unknown", "note", key, message) for key in unexplained),

@@ -23,9 +23,7 @@ def suggestions(new: Iterable[str], known: Iterable[str]) -> list[str]:
         close = difflib.get_close_matches(_stem(name), by_digits.get(_digits(_stem(name)), []), 3, 0.85)
         others = [other for stem in close for other in by_stem[stem] if ("/" in other) != ("/" in name)]
         if others:
-            found.append(
-                shlex.join(["leaderboard", "alias", *sorted((name, others[0]), key=lambda n: "/" in n)])
-            )
+            found.append(shlex.join(["leaderboard", "alias", *sorted((name, others[0]), key=lambda n: "/" in n)]))
     return list(dict.fromkeys(found))
 
 

@@ -17,9 +17,7 @@ def percent_of_range(benchmark: Benchmark, raw: Floats) -> Floats:
 
 def raw_percentages(standings: Standings) -> dict[str, Floats]:
     return {
-        key: np.where(
-            np.isnan(standings.counted[key]), np.nan, percent_of_range(benchmark, standings.raw[key])
-        )
+        key: np.where(np.isnan(standings.counted[key]), np.nan, percent_of_range(benchmark, standings.raw[key]))
         for key, benchmark in standings.suite.benchmarks.items()
     }
 
@@ -32,9 +30,7 @@ def difficulty(standings: Standings) -> pd.DataFrame:
     """For each benchmark that has scores: its baseline, and the median `raw` and `normalized` score."""
     raw = pd.DataFrame(raw_percentages(standings))
     normalized = pd.DataFrame(standings.counted).where(raw.notna())
-    baselines = {
-        key: percent_of_range(b, np.array([b.mean_floor]))[0] for key, b in standings.suite.benchmarks.items()
-    }
+    baselines = {key: percent_of_range(b, np.array([b.mean_floor]))[0] for key, b in standings.suite.benchmarks.items()}
     frame = pd.DataFrame(
         {
             "baseline": pd.Series(baselines),

@@ -32,26 +32,18 @@ def require_scores(batch: Batch, suites: Suites) -> None:
         return
     if batch.runs:
         reasons = [no_fit(run, "any suite") for run in batch.runs[:_MOST_SHOWN]]
-        raise LeaderboardError(
-            "\n".join([*reasons, "`leaderboard suite init FILE` drafts a board for these tasks."])
-        )
+        raise LeaderboardError("\n".join([*reasons, "`leaderboard suite init FILE` drafts a board for these tasks."]))
 
 
 def describe(before: Snapshot, after: Snapshot, batch: Batch, items: Iterable[Item]) -> Outcome:
     messages, new = [], list(items)
     sql = "SELECT suite, source, count(*) FROM store.entries GROUP BY ALL"
-    was, now = (
-        {(suite, source): n for suite, source, n in snapshot.query(sql)} for snapshot in (before, after)
-    )
+    was, now = ({(suite, source): n for suite, source, n in snapshot.query(sql)} for snapshot in (before, after))
     for key in dict.fromkeys(item.suite for item in new if item.kind == "table"):
         rows, old = now.get((key, "published"), 0), was.get((key, "published"), 0)
-        messages.append(
-            f"{after.suites[key].name}: the published table now has {count(rows, 'row')}; it had {old:,}."
-        )
+        messages.append(f"{after.suites[key].name}: the published table now has {count(rows, 'row')}; it had {old:,}.")
     known = {unit for (unit,) in before.query("SELECT unit FROM store.units")}
-    local = after.query(
-        "SELECT unit, suite, id, model FROM store.entries WHERE source = 'local' ORDER BY model"
-    )
+    local = after.query("SELECT unit, suite, id, model FROM store.entries WHERE source = 'local' ORDER BY model")
     touched = [(suite, entry, model) for unit, suite, entry, model in local if unit not in known]
     for key, suite in after.suites.items():
         if own := [(entry, model) for where, entry, model in touched if where == key]:
@@ -61,17 +53,13 @@ def describe(before: Snapshot, after: Snapshot, batch: Batch, items: Iterable[It
             )
             messages += [line for entry, _ in own[:_MOST_SHOWN] for line in _warnings(after, key, entry)]
     if any(item.kind == "ratings" for item in new):
-        messages.append(
-            f"Arena: {count(len(batch.ratings[-1][1].ratings), 'rating')}, shown under Correlations."
-        )
+        messages.append(f"Arena: {count(len(batch.ratings[-1][1].ratings), 'rating')}, shown under Correlations.")
     if any(item.kind == "answers" for item in new):
         tasks, attempts = (
             {sheet.questions.task for sheet in batch.sheets},
             {a.model for sheet in batch.sheets for a in sheet.attempts},
         )
-        messages.append(
-            f"Per-question results: {count(len(tasks), 'task')} of {count(len(attempts), 'model')}."
-        )
+        messages.append(f"Per-question results: {count(len(tasks), 'task')} of {count(len(attempts), 'model')}.")
     unfit = [run for run in batch.runs[:1000] if not any(map(Contents(run).fits, after.suites.values()))]
     messages += [f"{no_fit(run, 'any suite')} It is kept for a later suite." for run in unfit[:_MOST_SHOWN]]
     if touched:

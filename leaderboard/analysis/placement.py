@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 import numpy as np
-from msgspec.structs import astuple, replace
+from msgspec.structs import asdict, replace
 
 from leaderboard.analysis.comparison import answered
 from leaderboard.readers import Batch
@@ -20,23 +20,17 @@ from leaderboard.store.snapshot import Snapshot
 from leaderboard.text import slug
 
 _NEIGHBOURS = 3
-_QUANTIZED = re.compile(
-    r"(?<![a-z0-9])(awq|gptq|gguf|bnb|exl2|nf4|(int|fp|i?q)[2-8]|[2-8]-?bit|w[48]a\d+)(?![a-z0-9])"
-)
+_QUANTIZED = re.compile(r"(?<![a-z0-9])(awq|gptq|gguf|bnb|exl2|nf4|(int|fp|i?q)[2-8]|[2-8]-?bit|w[48]a\d+)(?![a-z0-9])")
 _OTHER_SET_UP = (
     "A board row comes from another set-up (harness version, back end, hardware), which alone can move "
     "a benchmark by a few points. For a fair test, run the baseline yourself and add its results."
 )
 
 
-def rank(
-    snapshot: Snapshot, suite_key: str, batch: Batch, against: tuple[Entry, list[Sheet]] | None = None
-) -> Report:
+def rank(snapshot: Snapshot, suite_key: str, batch: Batch, against: tuple[Entry, list[Sheet]] | None = None) -> Report:
     standings = snapshot.standings(suite_key)
     suite = standings.suite
-    entries = [
-        _with_board_findings(standings, entry) for entry in uploaded_entries(batch, snapshot.suites, suite)
-    ]
+    entries = [_with_board_findings(standings, entry) for entry in uploaded_entries(batch, snapshot.suites, suite)]
     unplaced = report(batch, snapshot.suites, suite, entries)
     runs = []
     for entry, run in zip(entries, unplaced.runs, strict=True):
@@ -49,13 +43,9 @@ def rank(
         else:
             other = None
         if other:
-            gaps = difference(
-                suite, entry, other, answered(suite, entry, batch.sheets), answered(suite, other, sheets)
-            )
+            gaps = difference(suite, entry, other, answered(suite, entry, batch.sheets), answered(suite, other, sheets))
             caveat = _OTHER_SET_UP if other not in entries and other.id in standings.positions else None
-            baseline = (
-                Baseline(*astuple(gaps), other.id, other.label, reason, caveat) if gaps.average else None
-            )
+            baseline = Baseline(**asdict(gaps), id=other.id, model=other.label, reason=reason, caveat=caveat)
         runs.append(replace(run, placement=place(standings, entry), baseline=baseline))
     runs.sort(key=lambda run: (run.placement.partial, -run.placement.average) if run.placement else (2, 0))
     return replace(unplaced, runs=runs, board=standings.description)
@@ -64,9 +54,7 @@ def rank(
 def place(standings: Standings, entry: Entry) -> Placement | None:
     """Against the board re-averaged on the entry's comparable benchmarks; None if it has none."""
     weights = {
-        k: w
-        for k, w in standings.suite.weights.items()
-        if w and k in entry.scores and entry.scores[k].comparable
+        k: w for k, w in standings.suite.weights.items() if w and k in entry.scores and entry.scores[k].comparable
     }
     mean = average(entry.scores, weights)
     if mean.value is None:
@@ -105,9 +93,7 @@ def place(standings: Standings, entry: Entry) -> Placement | None:
     )
 
 
-def benchmark_places(
-    standings: Standings, scores: Mapping[str, Score], skip: Entry | None = None
-) -> dict[str, Place]:
+def benchmark_places(standings: Standings, scores: Mapping[str, Score], skip: Entry | None = None) -> dict[str, Place]:
     places = {}
     for key, score in scores.items():
         if score.comparable and score.normalized is not None:
@@ -141,9 +127,7 @@ def _peers(standings: Standings, ranking: Ranking, model: Model, mean: float) ->
 
 
 def _with_board_findings(standings: Standings, entry: Entry) -> Entry:
-    published = [
-        at for at in standings.own_rows(entry.model) if standings.columns["source"][at] == "published"
-    ]
+    published = [at for at in standings.own_rows(entry.model) if standings.columns["source"][at] == "published"]
     finding = audit.chat_template(entry.model, standings.columns["chat_template"][published])
     others = [f for f in entry.findings if f.code != "chat-template"]
     return entry._replace(findings=audit.gravest_first([finding, *others])) if finding else entry
@@ -155,13 +139,9 @@ def _default_baseline(
     model = entry.model
     whole = [other for other in upload if other is not entry and not _is_quantized(other.model)]
     if _is_quantized(model):
-        related = [
-            o for o in whole if any(_stem(n).startswith(_stem(m)) for n in model.names for m in o.model.names)
-        ]
+        related = [o for o in whole if any(_stem(n).startswith(_stem(m)) for n in model.names for m in o.model.names)]
         if related or len(whole) == 1:
-            return max(
-                related or whole, key=lambda o: len(_stem(o.model.name))
-            ), "the unquantized run in this upload"
+            return max(related or whole, key=lambda o: len(_stem(o.model.name))), "the unquantized run in this upload"
     if base := next((other for other in whole if model.base_model in other.model.names), None):
         return base, "its base model in this upload"
     for rows, reason in (

@@ -56,15 +56,11 @@ def matrices(suite: Suite, sheets: Iterable[Sheet]) -> list[Matrix]:
         raise LeaderboardError(
             "The board has no per-question results. Import an lm-eval output folder from a run with --log_samples."
         )
-    owners = {
-        name: key for key, b in suite.benchmarks.items() for names in b.task_names.values() for name in names
-    }
+    owners = {name: key for key, b in suite.benchmarks.items() for names in b.task_names.values() for name in names}
     return [_matrix(task, owners.get(slug(task)), by_task[task]) for task in sorted(by_task)]
 
 
-def split(
-    suite: Suite, whole: list[Matrix], seed: int, hold_out: Iterable[str] = ()
-) -> dict[str, list[Matrix]]:
+def split(suite: Suite, whole: list[Matrix], seed: int, hold_out: Iterable[str] = ()) -> dict[str, list[Matrix]]:
     """Questions 60/20/20 within each task. A task's draw depends only on the seed, its name and its ids."""
     held = set()
     for name in hold_out:
@@ -101,9 +97,7 @@ def write_csv(chosen: list[Matrix], folder: Path) -> None:
             writer = csv.writer(stream, lineterminator="\n")
             writer.writerow(["model", "timestamp", *matrix.ids.tolist()])
             for attempt, row in zip(matrix.attempts, matrix.cells, strict=True):
-                writer.writerow(
-                    [guarded(attempt.model.replace("/", "__", 1)), guarded(attempt.stamp), *spelled[row]]
-                )
+                writer.writerow([guarded(attempt.model.replace("/", "__", 1)), guarded(attempt.stamp), *spelled[row]])
 
 
 def write_parquet(chosen: list[Matrix], path: Path) -> None:
@@ -154,9 +148,7 @@ def difficulty(whole: list[Matrix]) -> pd.DataFrame:
             "difficulty": 1 - per_model.mean(),
         }
         frames.append(
-            pd.DataFrame(
-                {"benchmark": matrix.benchmark, "task": matrix.task, "doc_id": matrix.ids, **columns}
-            )
+            pd.DataFrame({"benchmark": matrix.benchmark, "task": matrix.task, "doc_id": matrix.ids, **columns})
         )
     return (
         pd.concat(frames)
@@ -168,17 +160,11 @@ def difficulty(whole: list[Matrix]) -> pd.DataFrame:
 def _matrix(task: str, benchmark: str | None, sheets: list[Sheet]) -> Matrix:
     """Lines sheets up by hash where they have hashes, else by id."""
     hashed = [sheet for sheet in sheets if sheet.questions.hashes]
-    reference = max(
-        hashed, key=lambda s: (len(s.attempts) * len(s.questions.ids), s.questions.ids), default=None
-    )
+    reference = max(hashed, key=lambda s: (len(s.attempts) * len(s.questions.ids), s.questions.ids), default=None)
     by_hash = (
-        dict(zip(question_keys(reference.questions, True), reference.questions.ids, strict=True))
-        if reference
-        else {}
+        dict(zip(question_keys(reference.questions, True), reference.questions.ids, strict=True)) if reference else {}
     )
-    hashes = (
-        dict(zip(reference.questions.ids, reference.questions.hashes or (), strict=True)) if reference else {}
-    )
+    hashes = dict(zip(reference.questions.ids, reference.questions.hashes or (), strict=True)) if reference else {}
     ids = sorted(
         {
             *hashes,
@@ -186,7 +172,8 @@ def _matrix(task: str, benchmark: str | None, sheets: list[Sheet]) -> Matrix:
         }
     )
     column_of = {question: at for at, question in enumerate(ids)}
-    attempts, blocks, left_out = [], [], 0
+    attempts: list[Attempt] = []
+    blocks, left_out = [], 0
     for sheet in sheets:
         own = (
             [by_hash.get(key) for key in question_keys(sheet.questions, True)]
@@ -198,9 +185,7 @@ def _matrix(task: str, benchmark: str | None, sheets: list[Sheet]) -> Matrix:
             len(sheet.attempts), -1
         )
         block = np.full((len(marks), len(ids)), UNKNOWN, dtype=np.int8)
-        block[:, [column_of[q] for q in own if q is not None]] = np.maximum(
-            marks[:, kept] - ord("0"), UNKNOWN
-        )
+        block[:, [column_of[q] for q in own if q is not None]] = np.maximum(marks[:, kept] - ord("0"), UNKNOWN)
         attempts += sheet.attempts
         blocks.append(block)
         left_out += (len(own) - len(kept)) * len(marks)

@@ -16,9 +16,7 @@ def scores(selection: Selection, key: str) -> Floats:
 
 def against_cost(selection: Selection, cost: str, key: str) -> pd.DataFrame:
     """`cost` and `score`, cheapest first. `front` marks each model that beats all that cost no more."""
-    frame = pd.DataFrame(
-        {"cost": selection.standings.columns[cost], "score": scores(selection, key)}
-    ).dropna()
+    frame = pd.DataFrame({"cost": selection.standings.columns[cost], "score": scores(selection, key)}).dropna()
     frame = frame[frame["cost"] > 0].sort_values(["cost", "score"], ascending=[True, False])
     return frame.assign(front=_is_record(frame["score"]))
 
@@ -39,9 +37,7 @@ def headroom(selection: Selection, days: int = 90) -> pd.DataFrame:
             earlier = records["score"][records["date"] <= np.nanmax(dates) - np.timedelta64(days, "D")]
             best = records["score"].iloc[-1]
             rows[key] = (best, 100 - best, best - earlier.max(), records.index[-1], records["date"].iloc[-1])
-    return pd.DataFrame.from_dict(
-        rows, orient="index", columns=["best", "headroom", "gain", "position", "date"]
-    )
+    return pd.DataFrame.from_dict(rows, orient="index", columns=["best", "headroom", "gain", "position", "date"])
 
 
 def tuning(selection: Selection) -> pd.DataFrame:

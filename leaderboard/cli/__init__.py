@@ -30,5 +30,6 @@ def main() -> None:
         sys.exit(str(error))
     except OSError as error:
         sys.exit(
-            f"{error.filename or 'The system refused'}: {error.strerror or error}. Check the path, its permissions and the disk's space."
+            f"{error.filename or 'The system refused'}: {error.strerror or error}. Check the path, "
+            "its permissions and the disk's space."
         )

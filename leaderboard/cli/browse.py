@@ -20,16 +20,12 @@ _TABLE_ROWS = 20
 def list_(
     search: Search = "",
     sort: Annotated[str, typer.Option(metavar="COLUMN", help="Best first, or say how: params:asc.")] = "rank",
-    weights: Annotated[
-        str, typer.Option(metavar="bbh=2,musr=0", help="Your own average; 0 drops a benchmark.")
-    ] = "",
+    weights: Annotated[str, typer.Option(metavar="bbh=2,musr=0", help="Your own average; 0 drops a benchmark.")] = "",
     filters: Annotated[
         list[str] | None,
         typer.Option("--filter", metavar="type=chat,merge", help="As on the page; can be repeated."),
     ] = None,
-    limit: Annotated[
-        int | None, typer.Option(min=0, help=f"For a table {_TABLE_ROWS} by default, else all.")
-    ] = None,
+    limit: Annotated[int | None, typer.Option(min=0, help=f"For a table {_TABLE_ROWS} by default, else all.")] = None,
     raw: Raw = False,
     suite: SuiteKey = DEFAULT_SUITE,
     format: Annotated[Literal["table", "json", "csv", "markdown", "parquet"], typer.Option()] = "table",
@@ -42,9 +38,7 @@ def list_(
         raise typer.BadParameter("Parquet is binary: add > board.parquet", param_hint="--format")
     chosen = dict(text.partition("=")[::2] for text in filters or ())
     with opened() as board:
-        selection = board.select(
-            View.query(suite, search, sort, weights, chosen) | {"scale": "raw" if raw else ""}
-        )
+        selection = board.select(View.query(suite, search, sort, weights, chosen) | {"scale": "raw" if raw else ""})
     for hint in selection.hints:
         say(hint)
     if format != "table":
@@ -58,9 +52,7 @@ def list_(
 
     def cell(row: dict[str, Any], key: str) -> str:
         score = row["benchmarks"].get(key, {})
-        value = (
-            score.get("raw") and score["raw"] * benchmarks[key].raw_scale if raw else score.get("normalized")
-        )
+        value = score.get("raw") and score["raw"] * benchmarks[key].raw_scale if raw else score.get("normalized")
         return points(value) + ("*" if score and not score["comparable"] else "")
 
     cells = [
@@ -92,9 +84,7 @@ def list_(
         left=(1, 2),
     )
     barred = " * is not comparable." if any(text.endswith("*") for row in cells for text in row[3:]) else ""
-    say(
-        f"Showing {len(rows):,} of {len(selection.order):,} matching. {selection.standings.description}.{barred}"
-    )
+    say(f"Showing {len(rows):,} of {len(selection.order):,} matching. {selection.standings.description}.{barred}")
 
 
 @app.command()
@@ -140,9 +130,7 @@ def correlate(
     method: Annotated[Literal["pearson", "spearman"], typer.Option()] = "pearson",
     search: Search = "",
     raw: Raw = False,
-    intervals: Annotated[
-        bool, typer.Option("--intervals", help="List each pair with its n and 95% interval.")
-    ] = False,
+    intervals: Annotated[bool, typer.Option("--intervals", help="List each pair with its n and 95% interval.")] = False,
     suite: SuiteKey = DEFAULT_SUITE,
     format: Format = "table",
 ) -> None:
@@ -155,9 +143,7 @@ def correlate(
         found, keys = variables.correlate(method), list(variables.by_key)
     own = [key for key in keys if not variables.by_key[key].suite]
     if format == "json":
-        print_json(
-            {x: {y: found[x, y]._asdict() if intervals else found[x, y].r for y in keys} for x in keys}
-        )
+        print_json({x: {y: found[x, y]._asdict() if intervals else found[x, y].r for y in keys} for x in keys})
     elif intervals:
         pairs = [(x, y, found[x, y]) for at, x in enumerate(own) for y in keys[at + 1 :]]
         table(
@@ -176,5 +162,6 @@ def correlate(
         else ""
     )
     say(
-        f"n = {sizes[-1]:,}{f'; as few as {sizes[0]:,} for some (see --intervals)' if sizes[0] < sizes[-1] else ''}.{few}"
+        "n = "
+        f"{sizes[-1]:,}{f'; as few as {sizes[0]:,} for some (see --intervals)' if sizes[0] < sizes[-1] else ''}.{few}"
     )

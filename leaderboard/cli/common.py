@@ -24,9 +24,7 @@ SuiteKey = Annotated[
     str, typer.Option("--suite", metavar="KEY", help="Which board; `leaderboard suite list` names them.")
 ]
 Format = Annotated[Literal["table", "json"], typer.Option("--format")]
-EntryName = Annotated[
-    str, typer.Argument(metavar="ENTRY", help="An id, or a model's name where that is unambiguous.")
-]
+EntryName = Annotated[str, typer.Argument(metavar="ENTRY", help="An id, or a model's name where that is unambiguous.")]
 Paths = Annotated[list[str], typer.Argument(metavar="PATH...", help="Files or folders.")]
 Search = Annotated[
     str,

@@ -39,9 +39,7 @@ def details(suite: Suite, found: "Details", explain: bool) -> None:
     line()
     table(found.scores(suite))
     line()
-    table(
-        Cells(["Property", "Value"], [list(pair) for pair in phrases.metadata(found.metadata)]), left=(0, 1)
-    )
+    table(Cells(["Property", "Value"], [list(pair) for pair in phrases.metadata(found.metadata)]), left=(0, 1))
     if found.relatives:
         line()
         rows = [
@@ -60,10 +58,7 @@ def comparison(suite: Suite, found: "Comparison", subtasks: bool) -> None:
     for pair in found.pairs:
         a, b = found.entries[pair.a], found.entries[pair.b]
         line(f"A: {a.model}\nB: {b.model}", "bold")
-        line(
-            pair.summary
-            + (" A shortened run makes this provisional." if a.provisional or b.provisional else "")
-        )
+        line(pair.summary + (" A shortened run makes this provisional." if a.provisional or b.provisional else ""))
         _gaps(suite, pair.benchmarks, pair.average, subtasks)
         line()
     line(phrases.NOISE, "dim")

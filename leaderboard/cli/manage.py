@@ -24,9 +24,7 @@ Undo = Annotated[bool, typer.Option("--undo", help="Take it back.")]
 @app.command()
 def serve(
     host: Annotated[str | None, typer.Option(help="127.0.0.1 by default; 0.0.0.0 lets others in.")] = None,
-    port: Annotated[
-        int | None, typer.Option(min=1, max=65535, help="The first free one from 7860 by default.")
-    ] = None,
+    port: Annotated[int | None, typer.Option(min=1, max=65535, help="The first free one from 7860 by default.")] = None,
     offline: Annotated[bool, typer.Option("--offline", help="Never ask the Hub.")] = False,
 ) -> None:
     """Serve the page."""
@@ -43,9 +41,7 @@ def import_(
     ] = None,
     suite: Annotated[
         str,
-        typer.Option(
-            metavar="KEY", help="Whose names a table's columns have. Runs feed every suite that they fit."
-        ),
+        typer.Option(metavar="KEY", help="Whose names a table's columns have. Runs feed every suite that they fit."),
     ] = DEFAULT_SUITE,
     format: Format = "table",
 ) -> None:
@@ -58,9 +54,7 @@ def import_(
 @app.command()
 def remove(
     entry: EntryName,
-    purge: Annotated[
-        bool, typer.Option("--purge", help="Also delete its records, here and in the mirror.")
-    ] = False,
+    purge: Annotated[bool, typer.Option("--purge", help="Also delete its records, here and in the mirror.")] = False,
     suite: SuiteKey = DEFAULT_SUITE,
     format: Format = "table",
 ) -> None:
@@ -69,9 +63,7 @@ def remove(
         name = board.remove(entry, purge=purge, suite=suite)
     if format == "json":
         print_json({"removed": name, "purged": purge})
-    say(
-        f"Removed {name}{', and deleted its records' if purge else '. Importing its file again brings it back'}."
-    )
+    say(f"Removed {name}{', and deleted its records' if purge else '. Importing its file again brings it back'}.")
 
 
 @app.command()
@@ -91,9 +83,7 @@ def sync(
 @app.command()
 def alias(
     name: Annotated[str, typer.Argument(help="As another tool spells it.")],
-    model: Annotated[
-        str | None, typer.Argument(help="The name that it stands for, usually a Hub id.")
-    ] = None,
+    model: Annotated[str | None, typer.Argument(help="The name that it stands for, usually a Hub id.")] = None,
     undo: Undo = False,
 ) -> None:
     """Say that two names are one model, so that their results join."""
@@ -136,9 +126,7 @@ def deploy(
     space: Annotated[str, typer.Argument(metavar="OWNER/SPACE")],
     sdk: Annotated[Literal["gradio", "docker"], typer.Option()] = "gradio",
     private: Annotated[bool, typer.Option("--private", help="Create the Space as private.")] = False,
-    dry_run: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Only stage the app, into this folder.")
-    ] = None,
+    dry_run: Annotated[Path | None, typer.Option(metavar="DIR", help="Only stage the app, into this folder.")] = None,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask before uploading.")] = False,
 ) -> None:
     """Create or update a Hugging Face Space that serves this board."""
@@ -161,16 +149,18 @@ def deploy(
                     space, dataset or deploy.storage_of(board.hub, space) or target.dataset, sdk, existing
                 )
             storage_private = deploy.is_private(board.hub, target.dataset, "dataset")
-        local = board.snapshot().query("SELECT count(DISTINCT id) FROM store.entries WHERE source = 'local'")[
-            0
-        ][0]
+        local = board.snapshot().query("SELECT count(DISTINCT id) FROM store.entries WHERE source = 'local'")[0][0]
         say(
-            f"{'Only you and your organisation will see' if target.private else 'This will become public'} in {space}:\n"
+            f"{'Only you and your organisation will see' if target.private else 'This will become public'} "
+            f"in {space}:\n"
             f"  the app's code and {count(len(list(folder.glob('seed/suites/*'))), 'suite')} of your own;\n"
-            f"  {count(len(board.journal.names()), 'record')}: imported tables, {count(local, 'local entry', 'local entries')}, "
+            f"  {count(len(board.journal.names()), 'record')}: imported tables, "
+            f"{count(local, 'local entry', 'local entries')}, "
             "any removed without --purge, and the queue with its user names.\n"
-            f"Later records go to the {'PUBLIC' if storage_private is False else 'private'} dataset {target.dataset}. To write there, the Space "
-            f"gets {'LEADERBOARD_SPACE_TOKEN' if os.environ.get('LEADERBOARD_SPACE_TOKEN') else 'your Hub token'} as a secret."
+            f"Later records go to the {'PUBLIC' if storage_private is False else 'private'} dataset {target.dataset}. "
+            "To write there, the Space "
+            f"gets {'LEADERBOARD_SPACE_TOKEN' if os.environ.get('LEADERBOARD_SPACE_TOKEN') else 'your Hub token'} "
+            "as a secret."
         )
         if dry_run:
             say(f"Staged in {folder}. Nothing was uploaded.")

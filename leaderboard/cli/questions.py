@@ -15,9 +15,7 @@ app = typer.Typer(help="Fetch, export and study per-question results.", no_args_
 
 
 @app.command()
-def fetch(
-    model: Annotated[str, typer.Argument(metavar="ORG/MODEL")], suite: SuiteKey = DEFAULT_SUITE
-) -> None:
+def fetch(model: Annotated[str, typer.Argument(metavar="ORG/MODEL")], suite: SuiteKey = DEFAULT_SUITE) -> None:
     """Import a published model's answers from its gated dataset on the Hub, with your token."""
     from leaderboard.hub.datasets import model_answers
 
@@ -51,9 +49,7 @@ def export(
     if hold_out and not split:
         raise typer.BadParameter("it needs --split", param_hint="--hold-out")
     if folder.exists() and any(folder.iterdir()):
-        raise LeaderboardError(
-            f"{folder} is not empty, and old sets must not mix with new ones. Give a new folder."
-        )
+        raise LeaderboardError(f"{folder} is not empty, and old sets must not mix with new ones. Give a new folder.")
     with opened() as board:
         snapshot = board.snapshot()
         whole = questions.matrices(snapshot.suites[suite], snapshot.sheets())
@@ -63,18 +59,14 @@ def export(
             path = folder / (name if format == "csv" else f"{name or 'questions'}.parquet")
             board.progress(f"Writing {path}")
             (questions.write_csv if format == "csv" else questions.write_parquet)(chosen, path)
-            say(
-                f"{path}: {count(sum(len(m.ids) for m in chosen), 'question')} of {count(len(chosen), 'task')}"
-            )
+            say(f"{path}: {count(sum(len(m.ids) for m in chosen), 'question')} of {count(len(chosen), 'task')}")
     if left_out := sum(matrix.left_out for matrix in whole):
         say(f"Left out {count(left_out, 'answer')} to questions that are not in their task's most used set.")
 
 
 @app.command()
 def stats(
-    unsolved: Annotated[
-        bool, typer.Option("--unsolved", help="Only the questions that no model solves.")
-    ] = False,
+    unsolved: Annotated[bool, typer.Option("--unsolved", help="Only the questions that no model solves.")] = False,
     limit: Annotated[int | None, typer.Option(min=0, help="For a table 20 by default, else all.")] = None,
     suite: SuiteKey = DEFAULT_SUITE,
     format: Annotated[Literal["table", "json", "csv"], typer.Option()] = "table",

@@ -55,21 +55,15 @@ def submit(
     type: Annotated[
         str, typer.Option(help="pretrained, continued, fine-tuned, chat, merge, multimodal or other.")
     ] = "fine-tuned",
-    chat_template: Annotated[
-        bool, typer.Option("--chat-template", help="Evaluate with its chat template.")
-    ] = False,
+    chat_template: Annotated[bool, typer.Option("--chat-template", help="Evaluate with its chat template.")] = False,
     weight_type: Annotated[str, typer.Option(help="original, adapter or delta.")] = "original",
     base_model: Annotated[str | None, typer.Option(help="Needed for adapter and delta weights.")] = None,
     suite: SuiteKey = DEFAULT_SUITE,
 ) -> None:
     """Check a model on the Hub and add it to the queue."""
-    wanted = Model(
-        model, revision, precision, chat_template, type=type, weight_type=weight_type, base_model=base_model
-    )
+    wanted = Model(model, revision, precision, chat_template, type=type, weight_type=weight_type, base_model=base_model)
     with opened(fresh=True) as board:
-        request = board.queue.submit(
-            board.hub, board.snapshot().standings(suite), wanted, OWNER, unlimited=True
-        )
+        request = board.queue.submit(board.hub, board.snapshot().standings(suite), wanted, OWNER, unlimited=True)
         board.save()
     print(request.id)
     say(f"{request.model.name} is number {request.position} in the queue.")

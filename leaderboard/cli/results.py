@@ -42,9 +42,7 @@ def score(
 @app.command()
 def rank(
     paths: Paths,
-    against: Annotated[
-        str | None, typer.Option(metavar="ENTRY|PATH", help="The baseline to compare with.")
-    ] = None,
+    against: Annotated[str | None, typer.Option(metavar="ENTRY|PATH", help="The baseline to compare with.")] = None,
     explain: Explain = False,
     strict: Strict = False,
     suite: SuiteKey = DEFAULT_SUITE,

@@ -20,10 +20,7 @@ def list_(format: Format = "table") -> None:
     suites = load_suites(default_home())
     if format == "json":
         print_json(
-            [
-                {"key": key, "name": suite.name, "benchmarks": list(suite.benchmarks)}
-                for key, suite in suites.items()
-            ]
+            [{"key": key, "name": suite.name, "benchmarks": list(suite.benchmarks)} for key, suite in suites.items()]
         )
     else:
         rows = [[key, suite.name, ", ".join(suite.benchmarks)] for key, suite in suites.items()]
@@ -55,6 +52,4 @@ def init(
     print(path)
     for benchmark in drafted.benchmarks.values():
         say(f"  {benchmark.key}: {rule(benchmark)}")
-    say(
-        f"Check the baselines in that file. Then `leaderboard import` the results, and see them with --suite {suite}."
-    )
+    say(f"Check the baselines in that file. Then `leaderboard import` the results, and see them with --suite {suite}.")

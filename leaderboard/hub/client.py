@@ -46,22 +46,16 @@ class Hub:
                 "unreachable",
                 f"{about}: the Hub is not asked in offline mode. Drop --offline and HF_HUB_OFFLINE.",
             )
-        hf.get_session().timeout = httpx2.Timeout(
-            self.timeout
-        )  # the library's own default is to wait for ever
+        hf.get_session().timeout = httpx2.Timeout(self.timeout)  # the library's own default is to wait for ever
         try:
             yield
         except errors.HfHubHTTPError as error:
             kind, problem = _explain(error)
             raise HubError(kind, f"{about}: {problem}") from None
         except errors.HFValidationError:
-            raise HubError(
-                "missing", f"{clean(about)}: that is not a Hub name. Write it as OWNER/NAME."
-            ) from None
+            raise HubError("missing", f"{clean(about)}: that is not a Hub name. Write it as OWNER/NAME.") from None
         except errors.LocalTokenNotFoundError:
-            raise HubError(
-                "denied", f"{about}: this needs a token. Run `hf auth login`, or set HF_TOKEN."
-            ) from None
+            raise HubError("denied", f"{about}: this needs a token. Run `hf auth login`, or set HF_TOKEN.") from None
         except (
             httpx2.HTTPError,
             ConnectionError,
@@ -87,9 +81,7 @@ class Hub:
     ) -> list[RemoteFile]:
         with self.asking(repo):
             found = self.api.list_repo_tree(repo, folder, recursive=True, revision=revision, repo_type=kind)
-            return [
-                RemoteFile(item.path, item.size, item.blob_id) for item in found if isinstance(item, RepoFile)
-            ]
+            return [RemoteFile(item.path, item.size, item.blob_id) for item in found if isinstance(item, RepoFile)]
 
     def download(
         self,
@@ -177,7 +169,8 @@ def _explain(error: errors.HfHubHTTPError) -> tuple[Kind, str]:
     if status in (401, 403):
         return (
             "denied",
-            f"the Hub refused access ({status}). Use a token that has the right to this (`hf auth login`, or HF_TOKEN).{said}",
+            f"the Hub refused access ({status}). Use a token that has the right to this (`hf auth login`, "
+            f"or HF_TOKEN).{said}",
         )
     if status in (409, 412):
         return "conflict", "someone else wrote to it at the same moment. Try again."

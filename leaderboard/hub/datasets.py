@@ -42,9 +42,7 @@ def new_results(
     hub: Hub, dataset: str, seen: Container[str], suites: Suites, suite: Suite, progress: Progress
 ) -> Iterator[tuple[Batch, tuple[str, ...]]]:
     """Batches of the files not seen before, each with their content ids. What came before a failure is kept."""
-    files = [
-        file for file in hub.files(dataset) if file.path.endswith(".json") and file.content_id not in seen
-    ]
+    files = [file for file in hub.files(dataset) if file.path.endswith(".json") and file.content_id not in seen]
     for start in range(0, len(files), _FILES_A_BATCH):
         batch, fetched, failure = Batch(), [], None
         for number, file in enumerate(files[start : start + _FILES_A_BATCH], start + 1):
@@ -69,9 +67,7 @@ def model_results(hub: Hub, suites: Suites, suite: Suite, model: str) -> list[Ru
     dataset = suite.published.results if suite.published else None
     if not dataset:
         raise LeaderboardError(f"{suite.name} has no results files on the Hub.")
-    paths = sorted(
-        (file.path for file in hub.files(dataset, model) if file.path.endswith(".json")), reverse=True
-    )
+    paths = sorted((file.path for file in hub.files(dataset, model) if file.path.endswith(".json")), reverse=True)
     return read_inputs([_stream(hub, dataset, path) for path in paths[:20]], suites, suite).runs
 
 
@@ -99,11 +95,7 @@ def model_answers(hub: Hub, suites: Suites, suite: Suite, model: str, progress: 
             hub.download(dataset, file.path, stream)
             try:
                 log = next(
-                    (
-                        item
-                        for item in detect.read_stream(stream, file.path, [suite])
-                        if isinstance(item, samples.Log)
-                    ),
+                    (item for item in detect.read_stream(stream, file.path, [suite]) if isinstance(item, samples.Log)),
                     None,
                 )
                 if log is None:

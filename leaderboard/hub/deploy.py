@@ -58,9 +58,7 @@ def stage(journal: Journal, folder: Path, sdk: str) -> None:
     for suite in (journal.home / "suites").glob("*.toml"):
         shutil.copyfile(suite, folder / "seed/suites" / suite.name)
     (folder / "seed/records.jsonl").write_bytes(bundles.pack(bundles.gather(journal, journal.names())))
-    version = re.findall(
-        r"^gradio==([\w.]+)", shipped("requirements.txt").read_text(encoding="utf-8"), re.MULTILINE
-    )[0]
+    version = re.findall(r"^gradio==([\w.]+)", shipped("requirements.txt").read_text(encoding="utf-8"), re.MULTILINE)[0]
     front = (
         "sdk: docker\napp_port: 7860"
         if sdk == "docker"
@@ -112,9 +110,7 @@ def publish(hub: Hub, target: Target, folder: Path) -> str:
         maintainers = os.environ.get("LEADERBOARD_MAINTAINERS")
         if maintainers or "LEADERBOARD_MAINTAINERS" not in hub.api.get_space_variables(target.space):
             hub.api.add_space_variable(target.space, "LEADERBOARD_MAINTAINERS", maintainers or user)
-    files = {
-        path.relative_to(folder).as_posix(): path for path in sorted(folder.rglob("*")) if path.is_file()
-    }
+    files = {path.relative_to(folder).as_posix(): path for path in sorted(folder.rglob("*")) if path.is_file()}
     stale = [
         f.path
         for f in hub.files(target.space, kind="space")

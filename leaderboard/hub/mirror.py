@@ -81,10 +81,7 @@ class Mirror:
         if len(small) >= _MOST_SMALL_BUNDLES and (pending or decided):
             merged.update(small)
         carried = [name for path in sorted(merged) for name in remote.bundles[path].names]
-        records = (
-            bundles.gather(self._journal, (name for name in (*carried, *pending) if name not in gone))
-            | decided
-        )
+        records = bundles.gather(self._journal, (name for name in (*carried, *pending) if name not in gone)) | decided
         path, content = (
             f"bundles/{time.strftime('%Y%m%dT%H%M%S', time.gmtime())}-{uuid.uuid4().hex[:12]}.jsonl",
             bundles.pack(records),
@@ -95,9 +92,7 @@ class Mirror:
             add[heartbeats.FILE] = msgspec.json.encode(beats)
         if not add and not merged:
             return {}
-        head = self._hub.commit(
-            self.dataset, add, merged, f"Store {len(records)} records", parent=remote.head
-        )
+        head = self._hub.commit(self.dataset, add, merged, f"Store {len(records)} records", parent=remote.head)
         with self._journal.lock():
             for name, record in decided.items():
                 self._journal.write(name, record)

@@ -39,10 +39,7 @@ class Batch:
         model = models[0]
         self.runs = [replace(r, model=r.model.renamed(name)) if r.model.id == entry else r for r in self.runs]
         for at, sheet in enumerate(self.sheets):
-            attempts = (
-                replace(a, model=model.name, entry=model.id) if a.entry == entry else a
-                for a in sheet.attempts
-            )
+            attempts = (replace(a, model=model.name, entry=model.id) if a.entry == entry else a for a in sheet.attempts)
             self.sheets[at] = Sheet(sheet.questions, tuple(attempts))
         return model.id
 
@@ -51,7 +48,8 @@ class Batch:
         named = dict.fromkeys(run.model.name for run in self.runs if not run.model.anonymous)
         if len(named) > 1 or not self.runs:
             raise LeaderboardError(
-                f"--name is for one model's results, and these are of {listing(named) or 'no single model'}. Import each model on its own."
+                f"--name is for one model's results, and these are of {listing(named) or 'no single model'}. "
+                "Import each model on its own."
             )
         for entry in {run.model.id for run in self.runs}:
             self.rename(entry, name)
@@ -61,9 +59,7 @@ class Batch:
             raise LeaderboardError("\n".join(self.problems))
 
 
-def read_inputs(
-    inputs: Iterable[Input], suites: Suites, prefer: Suite, progress: Progress | None = None
-) -> Batch:
+def read_inputs(inputs: Iterable[Input], suites: Suites, prefer: Suite, progress: Progress | None = None) -> Batch:
     """Reads all that it can. `prefer` is the suite whose names for a table's columns are tried first."""
     batch, ordered = Batch(), [prefer, *(suite for suite in suites.values() if suite is not prefer)]
     logs: list[samples.Log] = []

@@ -23,15 +23,11 @@ def to_text(data: bytes) -> str:
     try:
         return data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
-        raise LeaderboardError(
-            f"byte {error.start:,} is not UTF-8 or UTF-16 text. Save it as UTF-8."
-        ) from None
+        raise LeaderboardError(f"byte {error.start:,} is not UTF-8 or UTF-16 text. Save it as UTF-8.") from None
 
 
 def to_json(text: str, first_line: int = 1) -> Any:
-    too_deep = LeaderboardError(
-        f"it nests deeper than the limit of {MAX_DEPTH} levels, as no results file does."
-    )
+    too_deep = LeaderboardError(f"it nests deeper than the limit of {MAX_DEPTH} levels, as no results file does.")
     try:
         value = json.loads(text)
     except RecursionError:
@@ -42,9 +38,7 @@ def to_json(text: str, first_line: int = 1) -> Any:
             f"{error.colno:,}). It may be cut off or edited: use the file as the tool wrote it."
         ) from None
     except ValueError:
-        raise LeaderboardError(
-            "it holds a number too long to read. Use the file as the tool wrote it."
-        ) from None
+        raise LeaderboardError("it holds a number too long to read. Use the file as the tool wrote it.") from None
     level = [value] if isinstance(value, dict | list) else []
     for _ in range(MAX_DEPTH):
         level = [

@@ -70,9 +70,7 @@ def read_stream(stream: IO[bytes], file: str, suites: list[Suite]) -> list[Item]
         return read_json(to_json(text), file, suites)
     if table := grid.from_text(text):
         return read_grid(table, file, suites)
-    raise NotResults(
-        f"it is neither JSON nor a table with a `model` column. {_WANTED}, or the table that it prints."
-    )
+    raise NotResults(f"it is neither JSON nor a table with a `model` column. {_WANTED}, or the table that it prints.")
 
 
 def read_json(data: Any, file: str, suites: list[Suite]) -> list[Item]:
@@ -88,9 +86,7 @@ def read_json(data: Any, file: str, suites: list[Suite]) -> list[Item]:
         return [every_eval.read(data, file)]
     if isinstance(data.get("results"), Mapping):
         if not data["results"]:
-            raise LeaderboardError(
-                "its `results` are empty, so the run measured nothing. Check lm-eval's log."
-            )
+            raise LeaderboardError("its `results` are empty, so the run measured nothing. Check lm-eval's log.")
         if "config_general" in data:
             return [lighteval.read(data, file)]
         logs = [

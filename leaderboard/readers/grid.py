@@ -41,9 +41,7 @@ class Row:
             digits = re.sub(r"[\s%]", "", re.split(r"±|\+/-| [(\[]", cell)[0]).replace("−", "-")
             decimal_comma = digits.rfind(",") > digits.rfind(".")
             try:
-                value = float(
-                    digits.replace(".", "").replace(",", ".") if decimal_comma else digits.replace(",", "")
-                )
+                value = float(digits.replace(".", "").replace(",", ".") if decimal_comma else digits.replace(",", ""))
             except ValueError:
                 raise self.mistake(column, "is not a number. Correct it or leave the cell empty") from None
         return value if math.isfinite(value) else None
@@ -96,9 +94,7 @@ class Grid:
         """The rows that hold data, without footnotes. With `whole`, a short row is an error too."""
         rows = [row for row in self.rows if "".join(row.cells[1:]).strip()]
         for row in rows:
-            if "".join(row.cells[len(self.header) :]).strip() or (
-                whole and len(row.cells) < len(self.header)
-            ):
+            if "".join(row.cells[len(self.header) :]).strip() or (whole and len(row.cells) < len(self.header)):
                 raise LeaderboardError(
                     f"line {row.line:,} has {len(row.cells)} cells under {len(self.header)} headers. "
                     "The file may be cut off, or a cell holds an unquoted separator."
@@ -133,9 +129,7 @@ def from_objects(items: list[Any]) -> Grid:
     rows = [dict(_flatten(mapping(item))) for item in items]
     header = list(dict.fromkeys(key for row in rows for key in row))
     if len(header) > 2000:
-        raise LeaderboardError(
-            "its objects have more than 2,000 different keys, so it is not a table of scores."
-        )
+        raise LeaderboardError("its objects have more than 2,000 different keys, so it is not a table of scores.")
     return Grid(header, ((n, [row.get(key, "") for key in header]) for n, row in enumerate(rows, 1)))
 
 

@@ -40,9 +40,7 @@ def read(data: Mapping[str, Any], file: str) -> Run:
     )
     return Run(
         model=model,
-        tasks=tuple(
-            sorted((_task(data, name) for name in data["results"]), key=lambda t: (t.name, t.shots or 0))
-        ),
+        tasks=tuple(sorted((_task(data, name) for name in data["results"]), key=lambda t: (t.name, t.shots or 0))),
         date=_date(data.get("date"), file),
         backend=word(config.get("model")),
         arguments=arguments,
@@ -97,9 +95,7 @@ def _task(data: Mapping[str, Any], name: str) -> Task:
         group=_group(data, name),
         total=name == "all" or bool(mapping(data.get("configs")) and not task),
         choices=len(choices) if isinstance(choices, list) and len(choices) > 1 else None,
-        scorer=tuple(sorted(set(re.findall(r"\b(\w{1,60})\(", str(source), re.ASCII))))
-        if has_source
-        else None,
+        scorer=tuple(sorted(set(re.findall(r"\b(\w{1,60})\(", str(source), re.ASCII)))) if has_source else None,
         prompt=digest(repr(prompt), 6) if prompt else None,
     )
 
@@ -108,9 +104,7 @@ def _group(data: Mapping[str, Any], name: str) -> str | None:
     """The total whose name this task's extends: `mmlu` for `mmlu_anatomy`, `leaderboard_bbh` for its subtasks."""
     words, configs = str(name).split("_")[:12], mapping(data.get("configs"))
     prefixes = ("_".join(words[:n]) for n in range(len(words) - 1, 0, -1))
-    return next(
-        (clean(p) for p in prefixes if p in data["results"] and p not in configs and p != "leaderboard"), None
-    )
+    return next((clean(p) for p in prefixes if p in data["results"] and p not in configs and p != "leaderboard"), None)
 
 
 def _settings(data: Mapping[str, Any], config: Mapping[str, Any]) -> dict[str, str]:

@@ -25,9 +25,7 @@ def read(data: Mapping[str, Any], file: str) -> Run:
         task, shots = harness.split_name(clean(full_name))
         counts = mapping(mapping(data.get("config_tasks")).get(full_name))
         original, effective = (natural(counts.get(f"{kind}_num_docs")) for kind in ("original", "effective"))
-        limited = bool(finite(general.get("max_samples"))) or (
-            effective is not None and effective < (original or 0)
-        )
+        limited = bool(finite(general.get("max_samples"))) or (effective is not None and effective < (original or 0))
         tasks.append(
             Task(
                 task,

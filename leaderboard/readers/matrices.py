@@ -38,23 +38,17 @@ def read(grid: Grid, file: str) -> Sheet:
     stem, ending, _ = PurePosixPath(file).name.rpartition("_results")
     if not ending:
         raise LeaderboardError("only its name says which task a matrix is for. Name it TASK_results.csv.")
-    task = next(
-        (ours + stem[len(theirs) :] for theirs, ours in _NAMES.items() if stem.startswith(theirs)), stem
-    )
+    task = next((ours + stem[len(theirs) :] for theirs, ours in _NAMES.items() if stem.startswith(theirs)), stem)
     columns = sorted((int(name), at) for name, at in grid.columns.items() if name.isdecimal())
     attempts = []
     for row in grid.model_rows(whole=True):
         marks = [_MARKS.get(row.cells[at].strip().lower(), "") for _, at in columns]
         if "" in marks:
             raise row.mistake(str(columns[marks.index("")][0]), "is not 0, 1 or empty")
-        attempts.append(
-            Attempt(clean(row["model"]).replace("__", "/", 1), clean(row["timestamp"]), "".join(marks))
-        )
+        attempts.append(Attempt(clean(row["model"]).replace("__", "/", 1), clean(row["timestamp"]), "".join(marks)))
     return Sheet(Questions(clean(task), tuple(question for question, _ in columns)), tuple(attempts))
 
 
 def file_name(task: str) -> str:
-    stem = next(
-        (theirs + task[len(ours) :] for theirs, ours in _NAMES.items() if task.startswith(ours)), task
-    )
+    stem = next((theirs + task[len(ours) :] for theirs, ours in _NAMES.items() if task.startswith(ours)), task)
     return "".join(c if c.isalnum() or c in "-_" else "_" for c in stem) + "_results.csv"

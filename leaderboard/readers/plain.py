@@ -60,9 +60,7 @@ def _columns(grid: Grid, benchmark: Benchmark) -> _Columns | None:
 def _divisors(grid: Grid, rows: list[Row], found: list[_Columns]) -> dict[str | None, float]:
     """100 for each raw column that is in percent, else 1. Where that is unclear, the user is asked."""
     fractions = {c.raw: c for c in found if c.raw and c.benchmark.is_fraction}
-    values = {
-        name: [v for row in rows if "%" not in row[name] and (v := row.number(name))] for name in fractions
-    }
+    values = {name: [v for row in rows if "%" not in row[name] and (v := row.number(name))] for name in fractions}
     every = [value for column in values.values() for value in column]
     divisors: dict[str | None, float] = {}
     for name, columns in fractions.items():
@@ -98,9 +96,7 @@ def _figure(row: Row, columns: _Columns, divisor: float) -> Figure | None:
     if benchmark.is_fraction and "%" in row[columns.raw]:
         divisor = 100
     if not benchmark.min <= raw / divisor <= benchmark.max:
-        raise row.mistake(
-            columns.raw, f"is not from {benchmark.min * divisor:g} to {benchmark.max * divisor:g}"
-        )
+        raise row.mistake(columns.raw, f"is not from {benchmark.min * divisor:g} to {benchmark.max * divisor:g}")
     low, high = row.number(f"{benchmark.key}_low"), row.number(f"{benchmark.key}_high")
     if low is None or high is None or normalized is not None:
         return Figure(raw / divisor, normalized)

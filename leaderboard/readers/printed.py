@@ -10,9 +10,7 @@ from leaderboard.records import Finding, Run, Task
 from leaderboard.text import clean
 
 # hf (pretrained=org/name,dtype=float16), gen_kwargs: (None), limit: None, num_fewshot: 5, batch_size: 8
-_HEADING = re.compile(
-    r"^([\w-]+) \((.*?)\), (?:gen_kwargs: .*, )?limit: ([^,]+),.*num_fewshot: (\w+)", re.MULTILINE
-)
+_HEADING = re.compile(r"^([\w-]+) \((.*?)\), (?:gen_kwargs: .*, )?limit: ([^,]+),.*num_fewshot: (\w+)", re.MULTILINE)
 _ROUNDED = Finding(
     "rounded-values",
     "note",
@@ -40,9 +38,7 @@ def read(grid: Grid, file: str) -> Run:
             group = group if cell.startswith("-") else name
         if not (name and row["metric"]):
             continue
-        task = tasks.setdefault(
-            (name, shots), Task(name, {}, shots, limited=bool(finite(limit)), group=group)
-        )
+        task = tasks.setdefault((name, shots), Task(name, {}, shots, limited=bool(finite(limit)), group=group))
         for suffix, column in (("", "value"), ("_stderr", "stderr")):
             value = row.number(column)
             value = value / 100 if value is not None and "%" in row[column] else value

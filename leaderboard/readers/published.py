@@ -43,9 +43,7 @@ def _columns(grid: Grid, benchmark: Benchmark) -> tuple[str | None, str | None]:
     return grid.first(*raw), grid.first(*score)
 
 
-def _figure(
-    row: Row, benchmark: Benchmark, raw_column: str | None, score_column: str | None
-) -> Figure | None:
+def _figure(row: Row, benchmark: Benchmark, raw_column: str | None, score_column: str | None) -> Figure | None:
     raw, score = row.number(raw_column), row.number(score_column)
     if score is None:
         return None
@@ -56,9 +54,7 @@ def _figure(
     if "%" in row[raw_column]:
         raw /= 100
     if not benchmark.min <= raw <= benchmark.max:
-        raise row.mistake(
-            raw_column, f"is not from {benchmark.min:g} to {benchmark.max:g}. Add % if it is in percent"
-        )
+        raise row.mistake(raw_column, f"is not from {benchmark.min:g} to {benchmark.max:g}. Add % if it is in percent")
     return Figure(raw, score)
 
 

@@ -76,22 +76,13 @@ def sheet(log: Log, run: Run, suites: list[Suite]) -> tuple[Sheet, Finding | Non
     """The log's answers on the metric that a suite scores, and a finding if they contradict the run."""
     task = next(task for task in run.tasks if task.name == log.task)
     benchmark = next(
-        (
-            b
-            for s in suites
-            for b in s.benchmarks.values()
-            if any(slug(task.name) in n for n in b.task_names.values())
-        ),
+        (b for s in suites for b in s.benchmarks.values() if any(slug(task.name) in n for n in b.task_names.values())),
         None,
     )
     wanted = [*(benchmark.metric_keys[0] if benchmark else ()), *task.metrics]
-    key, marks = next(
-        ((k, m) for k in wanted if (m := _marks(log, task, k)) and "." not in m.values()), ("", {})
-    )
+    key, marks = next(((k, m) for k in wanted if (m := _marks(log, task, k)) and "." not in m.values()), ("", {}))
     if not marks:
-        raise LeaderboardError(
-            f"no metric of {task.name} in this sample log is right-or-wrong, so it is of no use."
-        )
+        raise LeaderboardError(f"no metric of {task.name} in this sample log is right-or-wrong, so it is of no use.")
     ids = tuple(sorted(marks))
     hashes = tuple(log.hashes[question] for question in ids)
     stamp = stamp_in(log.file) or (run.date or "").replace(":", "-")

@@ -50,9 +50,7 @@ def safe_arguments(given: object) -> dict[str, str]:
     return {
         key: _without_credentials(value)
         for key, value in pairs(given).items()
-        if (key in _KEPT or _QUANTIZING.fullmatch(str(key)))
-        and isinstance(value, str | int | float)
-        and value != ""
+        if (key in _KEPT or _QUANTIZING.fullmatch(str(key))) and isinstance(value, str | int | float) and value != ""
     }
 
 
@@ -100,9 +98,7 @@ def without_locations(run: Run) -> Run:
         for key, value in run.arguments.items()
         if key in _LOCATIONS and _is_path(value) and not value.startswith("PATH/TO/")
     }
-    return replace(
-        run, arguments=run.arguments | hidden, file=PurePosixPath(run.file.replace("\\", "/")).name
-    )
+    return replace(run, arguments=run.arguments | hidden, file=PurePosixPath(run.file.replace("\\", "/")).name)
 
 
 def stamp_in(file: str) -> str | None:
@@ -119,11 +115,7 @@ def _without_credentials(value: object) -> str:
 def _is_path(location: str) -> bool:
     if HUB_ID.fullmatch(location):
         return False
-    return (
-        bool(re.match(r"[/~.]|[A-Za-z]:[\\/]|\w+://", location))
-        or "\\" in location
-        or location.count("/") > 1
-    )
+    return bool(re.match(r"[/~.]|[A-Za-z]:[\\/]|\w+://", location)) or "\\" in location or location.count("/") > 1
 
 
 def _short_name(location: str) -> str:
@@ -142,6 +134,4 @@ def _short_name(location: str) -> str:
 def _name_from_file(file: str) -> str:
     path = PurePosixPath(file.replace("\\", "/"))
     generic = path.stem.lower() == "results" or (path.stem.startswith("results_") and stamp_in(file))
-    return (
-        clean(path.parent.name.replace("__", "/") if generic and path.parent.name else path.stem) or "unnamed"
-    )
+    return clean(path.parent.name.replace("__", "/") if generic and path.parent.name else path.stem) or "unnamed"

@@ -13,9 +13,7 @@ from leaderboard.readers.grid import MODEL_COLUMNS, Grid, Row
 from leaderboard.records import Figure, Finding, Model, Ratings, Run
 from leaderboard.text import clean, count
 
-_HUB_LINK = re.compile(
-    r"https?://(?:huggingface|hf)\.co/(?!spaces/|datasets/|collections/|blog/)([\w.-]+/[\w.-]+)"
-)
+_HUB_LINK = re.compile(r"https?://(?:huggingface|hf)\.co/(?!spaces/|datasets/|collections/|blog/)([\w.-]+/[\w.-]+)")
 
 
 def is_arena_hard(grid: Grid) -> bool:
@@ -24,13 +22,9 @@ def is_arena_hard(grid: Grid) -> bool:
 
 def read_arena_hard(grid: Grid, file: str) -> list[Run]:
     def figure(row: Row) -> Figure:
-        return Figure(
-            _percent(row, "score"), low=_percent(row, "rating_q025"), high=_percent(row, "rating_q975")
-        )
+        return Figure(_percent(row, "score"), low=_percent(row, "rating_q025"), high=_percent(row, "rating_q975"))
 
-    return [
-        Run(Model(_name(row)), figures={"arena_hard": figure(row)}, file=file) for row in grid.model_rows()
-    ]
+    return [Run(Model(_name(row)), figures={"arena_hard": figure(row)}, file=file) for row in grid.model_rows()]
 
 
 def is_bfcl(grid: Grid) -> bool:
@@ -42,9 +36,7 @@ def read_bfcl(grid: Grid, file: str) -> list[Run]:
     named = [_name(row).removesuffix(")").partition(" (")[::2] for row in rows]
     links = [_hub_id(row["model_link"]) for row in rows]
     # BFCL sometimes links several models to one page. Those keep its names, rather than merge.
-    sharing = Counter(
-        link for link, _ in {(link, name.lower()) for link, (name, _) in zip(links, named, strict=True)}
-    )
+    sharing = Counter(link for link, _ in {(link, name.lower()) for link, (name, _) in zip(links, named, strict=True)})
     return [
         Run(
             Model(
@@ -85,9 +77,7 @@ def read_mt_bench(lines: Iterable[Mapping[str, Any]], file: str) -> list[Run]:
     for number, line in enumerate(lines, 1):
         model, score = word(line.get("model")), finite(line.get("score"))
         if not model:
-            raise LeaderboardError(
-                f"judgment {number:,} names no model. Use FastChat's single-answer judgments."
-            )
+            raise LeaderboardError(f"judgment {number:,} names no model. Use FastChat's single-answer judgments.")
         if score is None or score == -1:
             failed[model] += 1
         else:

@@ -55,12 +55,8 @@ def assess_tasks(benchmark: Benchmark, tasks: dict[str, Task]) -> Assessment:
 
 
 def not_run(benchmark: Benchmark) -> Finding:
-    message = (
-        "Not in the results, so there is no overall average, and the rank rests on the other benchmarks."
-    )
-    return _finding(
-        "missing-benchmark", "note", benchmark, f"{message} The command at the end runs what is missing."
-    )
+    message = "Not in the results, so there is no overall average, and the rank rests on the other benchmarks."
+    return _finding("missing-benchmark", "note", benchmark, f"{message} The command at the end runs what is missing.")
 
 
 def look_alike(benchmark: Benchmark, names: list[str]) -> Finding:
@@ -84,9 +80,7 @@ def chat_template(model: Model, on_board: Iterable[bool | None] = ()) -> Finding
     if model.chat_template is None:
         return None
     others = {setting for setting in on_board if setting is not None}
-    tuned = any(
-        re.search(r"(?<![a-z])(instruct|chat|it)(?![a-z])", n.rpartition("/")[2].lower()) for n in model.names
-    )
+    tuned = any(re.search(r"(?<![a-z])(instruct|chat|it)(?![a-z])", n.rpartition("/")[2].lower()) for n in model.names)
     if others and model.chat_template not in others:
         ours, theirs = ("with", "without") if model.chat_template else ("without", "with")
         seen = f"This ran {ours} a chat template, and the same model's row on the board ran {theirs} one."
@@ -122,17 +116,13 @@ def _assess_figure(benchmark: Benchmark, figure: Figure, provisional: bool) -> A
         findings.append(_finding("missing-subtasks", "blocking", benchmark, message))
     if provisional:
         score = replace(score, limited=True, stderr=None, low=None, high=None)
-        message = (
-            "The table marks this as a shortened run, so its rank is provisional. Rerun without --limit."
-        )
+        message = "The table marks this as a shortened run, so its rank is provisional. Rerun without --limit."
         findings.append(_finding("limited-run", "warning", benchmark, message))
     return Assessment(score, tuple(findings), ("shots", "question counts") if benchmark.task else ())
 
 
 def _metric_keys(benchmark: Benchmark, task: Task) -> list[str] | None:
-    keys = [
-        next((key for key in options if key.lower() in task.metrics), "") for options in benchmark.metric_keys
-    ]
+    keys = [next((key for key in options if key.lower() in task.metrics), "") for options in benchmark.metric_keys]
     return [key.lower() for key in keys] if all(keys) else None
 
 
@@ -148,9 +138,7 @@ def _measure(benchmark: Benchmark, part: str, task: Task) -> Measured | None:
     return Measured(raw, task.effective or benchmark.parts[part].questions, stderr if usable else None)
 
 
-def _unusable(
-    benchmark: Benchmark, tasks: dict[str, Task], measured: dict[str, Measured]
-) -> Iterator[Finding]:
+def _unusable(benchmark: Benchmark, tasks: dict[str, Task], measured: dict[str, Measured]) -> Iterator[Finding]:
     """The findings that leave no value to show."""
     label = benchmark.label
     wrong = {part: task for part, task in tasks.items() if task.metrics and not _metric_keys(benchmark, task)}
@@ -161,11 +149,7 @@ def _unusable(
             f"{label} was measured with {listing(key.removesuffix(',none') for key in seen)}, where the board uses "
             f"{wanted}. The two do not compare, so it {_LEFT_OUT}. Rerun the unchanged task"
         )
-        fix = (
-            "."
-            if benchmark.generative
-            else " on a back end that gives log-probabilities (--model hf or vllm)."
-        )
+        fix = "." if benchmark.generative else " on a back end that gives log-probabilities (--model hf or vllm)."
         yield _finding("wrong-metric", "blocking", benchmark, message + fix)
     if missing := [part for part in benchmark.parts if part not in measured and part not in wrong]:
         what = f"{len(missing)} of its {len(benchmark.parts)} subtasks ({listing(missing, 24)})"
@@ -189,13 +173,9 @@ def _set_up(benchmark: Benchmark, tasks: dict[str, Task]) -> Iterator[Finding]:
         )
         yield _finding("wrong-question-set", "blocking", benchmark, message)
     if any(task.limited for task in tasks.values()):
-        asked, whole = (
-            sum(getattr(t, field) or 0 for t in tasks.values()) for field in ("effective", "original")
-        )
+        asked, whole = (sum(getattr(t, field) or 0 for t in tasks.values()) for field in ("effective", "original"))
         extent = f"on {asked:,} of {whole:,} questions" if asked and whole else "with a limit"
-        message = (
-            f"{label} ran {extent}, so its score is noisy and the rank provisional. Rerun without --limit."
-        )
+        message = f"{label} ran {extent}, so its score is noisy and the rank provisional. Rerun without --limit."
         yield _finding("limited-run", "warning", benchmark, message)
     shots = sorted({task.shots for task in tasks.values() if task.shots is not None} - {benchmark.shots})
     if shots and benchmark.shots is not None:

@@ -19,9 +19,7 @@ def model_arguments(model: Model) -> dict[str, str]:
     """The `--model_args` that load a model known only by its description."""
     name = model.renamed_from or (PLACEHOLDER.name if model.anonymous else model.name)
     added = {"adapter": "peft", "delta": "delta"}.get(model.weight_type or "")
-    arguments = (
-        {"pretrained": model.base_model or "ORG/BASE-MODEL", added: name} if added else {"pretrained": name}
-    )
+    arguments = {"pretrained": model.base_model or "ORG/BASE-MODEL", added: name} if added else {"pretrained": name}
     if model.revision and not added:  # the harness would look for this revision in the base's repository too
         arguments["revision"] = model.revision
     if model.precision:
@@ -42,16 +40,10 @@ def harness_calls(
     by_shots: dict[int | None, list[str]] = defaultdict(list)
     for benchmark in benchmarks:
         if benchmark.harness_tasks:
-            by_shots[benchmark.shots if suite.other_shots == "no-match" else None].append(
-                benchmark.harness_tasks
-            )
+            by_shots[benchmark.shots if suite.other_shots == "no-match" else None].append(benchmark.harness_tasks)
     # A comma would start another argument in the usual form; JSON keeps it inside its value.
     plain = not any("," in value for value in arguments.values())
-    packed = (
-        ",".join(f"{key}={value}" for key, value in arguments.items())
-        if plain
-        else json.dumps(dict(arguments))
-    )
+    packed = ",".join(f"{key}={value}" for key, value in arguments.items()) if plain else json.dumps(dict(arguments))
     return [
         [
             *("--model", backend),
@@ -65,9 +57,7 @@ def harness_calls(
     ]
 
 
-def reproduce(
-    suite: Suite, keys: Iterable[str], model: Model = PLACEHOLDER, run: Run | None = None
-) -> list[str]:
+def reproduce(suite: Suite, keys: Iterable[str], model: Model = PLACEHOLDER, run: Run | None = None) -> list[str]:
     """Commands for these benchmarks, with the back end and arguments of `run` where there is one."""
     benchmarks = [suite.benchmarks[key] for key in keys]
     arguments, backend = model_arguments(model), "hf"
@@ -77,14 +67,10 @@ def reproduce(
             backend = run.backend
         if backend == "hf" and model.precision and model.precision not in _LOADING:
             arguments.setdefault("dtype", model.precision)
-    calls = harness_calls(
-        suite, benchmarks, arguments, chat_template=bool(model.chat_template), backend=backend
-    )
+    calls = harness_calls(suite, benchmarks, arguments, chat_template=bool(model.chat_template), backend=backend)
     names = {"{model}": model.name, "{name}": model.name.rpartition("/")[2]}
     others = (
-        re.sub(r"\{(model|name)\}", lambda m: shlex.quote(names[m[0]]), b.command)
-        for b in benchmarks
-        if b.command
+        re.sub(r"\{(model|name)\}", lambda m: shlex.quote(names[m[0]]), b.command) for b in benchmarks if b.command
     )
     return [*(shlex.join(["lm_eval", *call]) for call in calls), *others]
 
@@ -92,9 +78,7 @@ def reproduce(
 def rerun(suite: Suite, model: Model, runs: Iterable[Run], findings: Iterable[Finding]) -> list[str]:
     """Commands for just what is missing or wrong. A wrong chat template is wrong for every benchmark."""
     faults = [
-        f
-        for f in findings
-        if f.code == "missing-benchmark" or (f.level != "note" and f.code != "samples-mismatch")
+        f for f in findings if f.code == "missing-benchmark" or (f.level != "note" and f.code != "samples-mismatch")
     ]
     keys = [key for key in suite.benchmarks if any(f.benchmark == key for f in faults)]
     if any(f.code == "chat-template" for f in faults):

@@ -30,13 +30,7 @@ class Gap(msgspec.Struct, frozen=True):
 
     @property
     def verdict(self) -> str:
-        return (
-            "noise unknown"
-            if self.beyond_noise is None
-            else "beyond noise"
-            if self.beyond_noise
-            else "within noise"
-        )
+        return "noise unknown" if self.beyond_noise is None else "beyond noise" if self.beyond_noise else "within noise"
 
 
 class Difference(msgspec.Struct, frozen=True):
@@ -65,9 +59,7 @@ def difference(suite: Suite, a: Entry, b: Entry, answers_a: Answered, answers_b:
     weights = {key: suite.weights[key] for key in gaps if suite.weights[key]}
     overall = None
     if weights:
-        stderr = combine(
-            (weight / sum(weights.values()), gaps[key].stderr) for key, weight in weights.items()
-        )
+        stderr = combine((weight / sum(weights.values()), gaps[key].stderr) for key, weight in weights.items())
         all_paired = all(gaps[key].method == "paired" for key in weights)
         overall = _gap(average(a.scores, weights).value, average(b.scores, weights).value, stderr, all_paired)
     return Difference(gaps, overall, _summary(suite, gaps, overall))
@@ -82,9 +74,7 @@ def reproduces(benchmark: Benchmark, sheets: Mapping[str, Sheet], score: Score) 
     return abs(sum(group.count("1") / len(group) for group in groups) / len(groups) - score.raw) < 1e-6
 
 
-def _gap(
-    a: float | None, b: float | None, stderr: float | None, exact: bool, paired: Paired | None = None
-) -> Gap:
+def _gap(a: float | None, b: float | None, stderr: float | None, exact: bool, paired: Paired | None = None) -> Gap:
     a, b = a or 0.0, b or 0.0
     method = "paired" if exact else "unpaired"
     if stderr is None:
@@ -96,9 +86,7 @@ def _gap(
 def _summary(suite: Suite, gaps: dict[str, Gap], overall: Gap | None) -> str:
     if overall is None:
         return "The two share no comparable benchmark."
-    scope = (
-        "the average" if len(gaps) == len(suite.benchmarks) else f"the average on {suite.labels(list(gaps))}"
-    )
+    scope = "the average" if len(gaps) == len(suite.benchmarks) else f"the average on {suite.labels(list(gaps))}"
     if overall.b >= 1 and overall.difference <= 0:
         opening = f"Keeps {overall.a / overall.b:.1%} of {scope}"
     else:

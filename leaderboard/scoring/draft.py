@@ -102,9 +102,7 @@ def _questions(task: Task, metric_key: str) -> int | None:
 
 def _metric(task: Task) -> str | None:
     keys = [key for key, value in task.metrics.items() if value is not None and "_stderr," not in key]
-    return next(
-        (key for name in _PREFERRED for key in keys if key.startswith(f"{name},")), next(iter(keys), None)
-    )
+    return next((key for name in _PREFERRED for key in keys if key.startswith(f"{name},")), next(iter(keys), None))
 
 
 def _toml(text: str) -> str:

@@ -79,9 +79,7 @@ def _groups(runs: list[Run]) -> list[tuple[Model, list[Run]]]:
     groups = [(group[-1].model, group) for _, group in sorted(keyed.items())]
     if not bare:
         return groups
-    host = (
-        0 if len(groups) == 1 else next((at for at, group in enumerate(groups) if group[0].id == plain), None)
-    )
+    host = 0 if len(groups) == 1 else next((at for at, group in enumerate(groups) if group[0].id == plain), None)
     model, shared = (bare[-1].model, []) if host is None else groups.pop(host)
     for variant in sorted({run.model.variant for run in bare if run.model.variant}) or [""]:
         members = [r for r in runs if r in shared or (r in bare and r.model.variant in (None, variant))]
@@ -92,12 +90,11 @@ def _groups(runs: list[Run]) -> list[tuple[Model, list[Run]]]:
 def _entry(suite: Suite, model: Model, runs: list[Run]) -> Entry:
     for run in reversed(runs):
         known = asdict(run.model)
-        model = replace(
-            model, **{field: known[field] for field in _DESCRIPTIVE if getattr(model, field) is None}
-        )
+        model = replace(model, **{field: known[field] for field in _DESCRIPTIVE if getattr(model, field) is None})
     model = replace(model, submitted=model.submitted or (runs[-1].date or "")[:10] or None)
     contents = [Contents(run) for run in runs]
-    scores, findings = {}, []
+    scores: dict[str, Score] = {}
+    findings: list[Finding] = []
     unknown: list[str] = []
     for key, benchmark in suite.benchmarks.items():
         if counted := _counted(suite, benchmark, contents):
@@ -129,9 +126,7 @@ def _counted(suite: Suite, benchmark: Benchmark, contents: list[Contents]) -> au
                 if part not in pooled or pooled[part].limited or not task.limited:
                     pooled[part] = task
         if pooled:
-            candidates.append(
-                audit.assess_tasks(benchmark, {p: pooled[p] for p in benchmark.parts if p in pooled})
-            )
+            candidates.append(audit.assess_tasks(benchmark, {p: pooled[p] for p in benchmark.parts if p in pooled}))
     return max(reversed(candidates), key=_merit, default=None)
 
 

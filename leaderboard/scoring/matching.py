@@ -41,14 +41,11 @@ class Contents:
         return next((self.run.figures[name] for name in benchmark.names if name in self.run.figures), None)
 
     def look_alikes(self, benchmark: Benchmark) -> list[str]:
-        return [
-            t.name for t in self.run.tasks if any(fnmatchcase(slug(t.name), p) for p in benchmark.look_alikes)
-        ]
+        return [t.name for t in self.run.tasks if any(fnmatchcase(slug(t.name), p) for p in benchmark.look_alikes)]
 
     def fits(self, suite: Suite) -> bool:
         return any(
-            self.figure(b) or self.tasks(suite, b) or self.has_only_total(suite, b)
-            for b in suite.benchmarks.values()
+            self.figure(b) or self.tasks(suite, b) or self.has_only_total(suite, b) for b in suite.benchmarks.values()
         )
 
     def _best(self, suite: Suite, benchmark: Benchmark, names: Iterable[str]) -> Task | None:
@@ -58,9 +55,7 @@ class Contents:
             return next(iter(right or candidates), None)
         # A task of unknown shots is taken only where it cannot be for another benchmark.
         unknown = next((task for task in candidates if task.shots is None), None)
-        if unknown and any(
-            b.task == benchmark.task and b.shots != benchmark.shots for b in suite.benchmarks.values()
-        ):
+        if unknown and any(b.task == benchmark.task and b.shots != benchmark.shots for b in suite.benchmarks.values()):
             return None
         return unknown
 
@@ -68,8 +63,6 @@ class Contents:
 def holdings(run: Run) -> list[str]:
     """What a run does hold, for telling someone why it fits no benchmark."""
     tasks = [
-        task.name if task.shots is None else f"{task.name} ({task.shots}-shot)"
-        for task in run.tasks
-        if not task.total
+        task.name if task.shots is None else f"{task.name} ({task.shots}-shot)" for task in run.tasks if not task.total
     ]
     return [*tasks, *run.figures]

@@ -96,10 +96,9 @@ def from_subtasks(benchmark: Benchmark, measured: Mapping[str, Measured]) -> Sco
         n = effective_size(part.questions or 1 for part in parts)
         stderr: float | None = slope(benchmark) * math.sqrt(variance(raw, n))
     else:
-        stderr = combine(
-            (p.share * slope(benchmark, p.name), _stderr(benchmark, measured[p.name])) for p in parts
-        )
-    return Score(raw, normalized, stderr, *interval(normalized, stderr), subtasks=tuple(parts))
+        stderr = combine((p.share * slope(benchmark, p.name), _stderr(benchmark, measured[p.name])) for p in parts)
+    low, high = interval(normalized, stderr)
+    return Score(raw, normalized, stderr, low, high, subtasks=tuple(parts))
 
 
 def from_figure(benchmark: Benchmark, figure: Figure) -> Score:
@@ -111,15 +110,16 @@ def from_figure(benchmark: Benchmark, figure: Figure) -> Score:
             return Score(raw, None, comparable=False)
         normalized = norm(raw, floor, perfect)
     if figure.low is not None and figure.high is not None:
-        low, high = sorted(min(100.0, norm(bound, floor, perfect)) for bound in (figure.low, figure.high))
-        return Score(raw, normalized, (high - low) / (2 * Z95), low, high)
+        ends = sorted(min(100.0, norm(bound, floor, perfect)) for bound in (figure.low, figure.high))
+        return Score(raw, normalized, (ends[1] - ends[0]) / (2 * Z95), ends[0], ends[1])
     stderr = None if figure.stderr is None else figure.stderr * slope(benchmark)
     approximate = False
     if stderr is None and (terms := _variance_terms(benchmark)):
         p = floor + normalized / 100 * (perfect - floor) if raw is None else raw
         stderr = math.sqrt(sum([weight * variance(p, n) for n, weight in terms]))
         approximate = bool(benchmark.subtasks)
-    return Score(raw, normalized, stderr, *interval(normalized, stderr), approximate=approximate)
+    low, high = interval(normalized, stderr)
+    return Score(raw, normalized, stderr, low, high, approximate=approximate)
 
 
 def average(scores: Mapping[str, Score], weights: Mapping[str, float]) -> Average:

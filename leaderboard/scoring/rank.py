@@ -70,9 +70,7 @@ class Ranking:
 
     def span(self, low: float, high: float) -> tuple[int, int]:
         """A newcomer's best and worst rank."""
-        return 1 + int(self._above(self._sorted_lows, high + TIE)), 1 + int(
-            self._above(self._sorted_highs, low - TIE)
-        )
+        return 1 + int(self._above(self._sorted_lows, high + TIE)), 1 + int(self._above(self._sorted_highs, low - TIE))
 
     @cached_property
     def _sorted_averages(self) -> Floats:

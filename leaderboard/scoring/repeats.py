@@ -45,13 +45,11 @@ def repeats(suite: Suite, entry: Entry, others: Iterable[Entry] = ()) -> Repeats
         return msgspec.structs.replace(of.model, chat_template=None).id
 
     siblings = [other for other in others if other.id != entry.id and weights_of(other) == weights_of(entry)]
-    runs = sorted(
-        (run for member in (entry, *siblings) for run in member.runs), key=lambda run: run.date or ""
-    )
+    runs = sorted((run for member in (entry, *siblings) for run in member.runs), key=lambda run: run.date or "")
     if len(runs) < 2:
         return None
     assessed = [
-        {key: found for key, b in suite.benchmarks.items() if (found := audit.assess(suite, b, contents))}
+        {key: one for key, b in suite.benchmarks.items() if (one := audit.assess(suite, b, contents))}
         for contents in map(Contents, runs)
     ]
     repeated = {key for key in suite.benchmarks if sum(key in found for found in assessed) > 1}
@@ -65,19 +63,10 @@ def repeats(suite: Suite, entry: Entry, others: Iterable[Entry] = ()) -> Repeats
     for (run, found), own in zip(members, settings, strict=True):
         scores = {key: a.score for key, a in found.items() if a.score}
         whole = {key: score for key, score in scores.items() if score.comparable and not score.limited}
-        values = {key: s.normalized for key, s in scores.items()} | {
-            "average": average(whole, suite.weights).value
-        }
+        values = {key: s.normalized for key, s in scores.items()} | {"average": average(whole, suite.weights).value}
         known = {key: value for key, value in values.items() if value is not None}
-        rows.append(
-            Repeat(
-                run.file,
-                run.date,
-                known,
-                [k for k in found if k not in whole],
-                {n: own.get(n) for n in differing},
-            )
-        )
+        set_aside = [key for key in found if key not in whole]
+        rows.append(Repeat(run.file, run.date, known, set_aside, {name: own.get(name) for name in differing}))
     spread = {}
     for key in ("average", *suite.benchmarks):
         counted = [row.scores[key] for row in rows if key in row.scores and key not in row.set_aside]

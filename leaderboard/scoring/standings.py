@@ -53,15 +53,11 @@ class Standings:
 
     @cached_property
     def official(self) -> Ranking:
-        return Ranking(
-            self.columns["average"], Ranking.weighted(self.counted, self.stderr, self.suite.weights).stderr
-        )
+        return Ranking(self.columns["average"], Ranking.weighted(self.counted, self.stderr, self.suite.weights).stderr)
 
     def ranking(self, weights: Mapping[str, float] | None = None) -> Ranking:
         """The board under other weights. A benchmark that they do not list has none."""
-        full = (
-            {key: weights.get(key, 0.0) for key in self.suite.benchmarks} if weights else self.suite.weights
-        )
+        full = {key: weights.get(key, 0.0) for key in self.suite.benchmarks} if weights else self.suite.weights
         if full == self.suite.weights:
             return self.official
         key = tuple(full.values())
@@ -101,10 +97,7 @@ class Standings:
 
     def own_rows(self, model: Model) -> list[int]:
         return [
-            at
-            for name in model.names
-            for at in self.named(name, model.precision)
-            if self.columns["id"][at] != model.id
+            at for name in model.names for at in self.named(name, model.precision) if self.columns["id"][at] != model.id
         ]
 
     def label(self, at: int) -> str:
@@ -138,10 +131,11 @@ class Standings:
             text = f"{f'Starter: {rows:,}{whole} models' if whole else count(rows, 'model')} from {credit}"
             text += f", {published.date}" if published else ""
         else:
-            last = max(
-                filter(None, self.columns["submitted"][self.columns["source"] == "published"]), default=None
+            last = max(filter(None, self.columns["submitted"][self.columns["source"] == "published"]), default=None)
+            text = (
+                f"{count(rows, 'model')} from {credit} "
+                f"({self.origin.name}{f', submissions up to {last}' if last else ''})"
             )
-            text = f"{count(rows, 'model')} from {credit} ({self.origin.name}{f', submissions up to {last}' if last else ''})"
         return text + (f", and {local:,} local" if local else "")
 
     @property

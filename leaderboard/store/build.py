@@ -44,12 +44,8 @@ def insert(db: Connection, table: str, rows: Iterable[Sequence[Any]]) -> None:
     """Columns travel as JSON: a hundred times faster than executemany, with no need for pandas."""
     remaining, columns = iter(rows), ""
     while chunk := list(islice(remaining, _CHUNK)):
-        columns = columns or ", ".join(
-            f"""unnest(from_json(?, '["{kind}"]'))""" for kind in db.table(table).types
-        )
-        db.execute(
-            f"INSERT INTO {table} SELECT {columns}", [_json(column) for column in zip(*chunk, strict=True)]
-        )
+        columns = columns or ", ".join(f"""unnest(from_json(?, '["{kind}"]'))""" for kind in db.table(table).types)
+        db.execute(f"INSERT INTO {table} SELECT {columns}", [_json(column) for column in zip(*chunk, strict=True)])
 
 
 def _json(value: object) -> str:
@@ -82,10 +78,7 @@ def _load_runs(db: Connection, journal: Journal, state: State) -> None:
 
 def _load_answers(db: Connection, journal: Journal, state: State) -> None:
     needed = (payload for item in state.answers.values() for payload in item.needs)
-    sets = (
-        (payload, journal.load(payload, Questions))
-        for payload in _keep_only(db, "payload", needed, "questions")
-    )
+    sets = ((payload, journal.load(payload, Questions)) for payload in _keep_only(db, "payload", needed, "questions"))
     insert(db, "questions", ((payload, questions.task, _json(questions)) for payload, questions in sets))
     rows = (
         (payload, sheet.questions, position, *astuple(attempt))
@@ -122,15 +115,10 @@ def _score(db: Connection, journal: Journal, state: State, suites: Suites) -> No
             if suite := published.get(unit):
                 yield from ((unit, suite.key, entry, "") for entry in _published(journal, state, suite))
                 continue
-            runs = {
-                i: aliased(msgspec.json.decode(records[i], type=Run), state.aliases)
-                for i in sorted(local[unit])
-            }
+            runs = {i: aliased(msgspec.json.decode(records[i], type=Run), state.aliases) for i in sorted(local[unit])}
             contents = list(map(Contents, runs.values()))
             for suite in suites.values():
-                for entry in local_entries(
-                    suite, (content.run for content in contents if content.fits(suite))
-                ):
+                for entry in local_entries(suite, (content.run for content in contents if content.fits(suite))):
                     yield unit, suite.key, entry, " ".join(i for i, run in runs.items() if run in entry.runs)
 
     remaining = iter(scored())
@@ -150,9 +138,7 @@ def _insert_entries(db: Connection, chunk: list[tuple[str, str, Entry, str]]) ->
     for unit, suite, entry, runs in chunk:
         provisional = entry.provisional
         average = (None, None) if provisional else entry.average[:2]
-        entries.append(
-            (unit, suite, entry.id, entry.source, *average, provisional, runs, *astuple(entry.model))
-        )
+        entries.append((unit, suite, entry.id, entry.source, *average, provisional, runs, *astuple(entry.model)))
         for key, score in entry.scores.items():
             scores.append((unit, suite, entry.id, key, *astuple(score)[:-1]))
             subtasks += [(unit, suite, entry.id, key, *astuple(part)) for part in score.subtasks if part.name]
@@ -164,8 +150,7 @@ def _insert_entries(db: Connection, chunk: list[tuple[str, str, Entry, str]]) ->
 def _fill_small_tables(db: Connection, journal: Journal, state: State, suites: Suites) -> None:
     ratings = journal.load(state.ratings, Ratings) if state.ratings else starter.ratings()
     with_rows = {
-        key
-        for (key,) in db.execute("SELECT DISTINCT suite FROM entries WHERE source = 'published'").fetchall()
+        key for (key,) in db.execute("SELECT DISTINCT suite FROM entries WHERE source = 'published'").fetchall()
     }
     origins = {key: (key, "starter" if key in with_rows else "none", "", "") for key in suites}
     for key, (item, time) in state.tables.items():

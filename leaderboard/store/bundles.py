@@ -27,9 +27,7 @@ def gather(journal: Journal, names: Iterable[str]) -> dict[str, bytes]:
 
 
 def pack(records: Mapping[str, bytes]) -> bytes:
-    return b"".join(
-        msgspec.json.encode(_Line(name, msgspec.Raw(content))) + b"\n" for name, content in records.items()
-    )
+    return b"".join(msgspec.json.encode(_Line(name, msgspec.Raw(content))) + b"\n" for name, content in records.items())
 
 
 def unpack(journal: Journal, bundle: bytes, source: str) -> list[str]:

@@ -33,9 +33,7 @@ _DESCRIPTIVE = (
     Column("license", "Licence", "text"),
     Column("base_model", "Base model", "text"),
     Column("likes", "Likes", "integer", "On the Hub, as published", descending=True),
-    Column(
-        "co2", "CO₂ (kg)", "decimal", "Of the evaluation, as published; most values doubled in February 2025"
-    ),
+    Column("co2", "CO₂ (kg)", "decimal", "Of the evaluation, as published; most values doubled in February 2025"),
     Column("uploaded", "Uploaded", "text", descending=True),
     Column("submitted", "Submitted", "text", descending=True),
     Column("source", "Source", "text"),

@@ -64,9 +64,7 @@ class Database:
                 return None
             if not self._snapshot or self._snapshot.version != version:
                 try:
-                    self._snapshot = Snapshot(
-                        _attach(self.path, "READ_ONLY"), load_suites(self._journal.home), version
-                    )
+                    self._snapshot = Snapshot(_attach(self.path, "READ_ONLY"), load_suites(self._journal.home), version)
                 except duckdb.Error:  # such as a DuckDB shell that holds the file for writing
                     return None
             self._seen = stamp
@@ -121,16 +119,12 @@ class Database:
 
     def _version(self) -> str:
         records = (self._journal.root / name for name in self._journal.names("board", "payloads"))
-        return digest(
-            repr([(path.name, _stat(path)[1:]) for path in (*records, *suite_files(self._journal.home))])
-        )
+        return digest(repr([(path.name, _stat(path)[1:]) for path in (*records, *suite_files(self._journal.home))]))
 
     def _stamp(self) -> object:
         """Cheap enough for every request, and changes whenever the version may have."""
         root = self._journal.root
-        return [
-            _stat(p) for p in (self.path, root / "board", root / "payloads", *suite_files(self._journal.home))
-        ]
+        return [_stat(p) for p in (self.path, root / "board", root / "payloads", *suite_files(self._journal.home))]
 
 
 def _attach(path: Path, option: str) -> duckdb.DuckDBPyConnection:

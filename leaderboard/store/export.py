@@ -31,15 +31,10 @@ def table(selection: Selection, limit: int | None = None) -> dict[str, list[Any]
     standings, ranking, rows = selection.standings, selection.ranking, selection.order[:limit]
 
     def described(*names: str) -> dict[str, list[Any]]:
-        return {
-            name: plain(standings.columns[name][rows], whole=name in ("likes", "generation"))
-            for name in names
-        }
+        return {name: plain(standings.columns[name][rows], whole=name in ("likes", "generation")) for name in names}
 
     found = (
-        described("id")
-        | {"rank": plain(ranking.rank[rows], whole=True)}
-        | described("model", "precision", "source")
+        described("id") | {"rank": plain(ranking.rank[rows], whole=True)} | described("model", "precision", "source")
     )
     found |= {name: plain(getattr(ranking, name)[rows]) for name in ("average", "stderr", "low", "high")}
     found |= {name: plain(getattr(ranking, name)[rows], whole=True) for name in ("best", "worst")}
@@ -68,9 +63,7 @@ def objects(selection: Selection, limit: int | None = None) -> list[dict[str, An
             }
             for key in selection.standings.suite.benchmarks
         }
-        row["benchmarks"] = {
-            key: s for key, s in scores.items() if s["raw"] is not None or s["normalized"] is not None
-        }
+        row["benchmarks"] = {key: s for key, s in scores.items() if s["raw"] is not None or s["normalized"] is not None}
     return rows
 
 
@@ -115,8 +108,7 @@ def _markdown(flat: dict[str, list[Any]], benchmarks: list[str]) -> str:
         f"{key}_comparable"
         for key in benchmarks
         if any(
-            raw is not None and not ok
-            for raw, ok in zip(flat[f"{key}_raw"], flat[f"{key}_comparable"], strict=True)
+            raw is not None and not ok for raw, ok in zip(flat[f"{key}_raw"], flat[f"{key}_comparable"], strict=True)
         )
     ]
     names = ["rank", "model", "average", *benchmarks, *(f"{key}_raw" for key in benchmarks), *apart, *barred]

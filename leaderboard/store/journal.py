@@ -70,9 +70,7 @@ class Journal:
             self.home.mkdir(parents=True, exist_ok=True)
             self._lock.acquire(timeout=600 if wait else 0)
         except filelock.Timeout:
-            raise Busy(
-                f"Another process is writing to {self.home}. Try again when it has finished."
-            ) from None
+            raise Busy(f"Another process is writing to {self.home}. Try again when it has finished.") from None
         except OSError as error:
             raise self.cannot_write(error) from None
         try:

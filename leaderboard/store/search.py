@@ -22,9 +22,7 @@ FIELDS = {
 _SPELLINGS = {"licence": "license", "arch": "architecture", "size": "params"}
 _NUMBERS = ("params", "likes", "co2")
 
-_TOKEN = re.compile(
-    r";|-?/(?:\\.|[^/\\])+/(?=[\s;]|$)|[\w-]+\s*(?:[<>]=?|=)(?:\s*[\d.][^\s;]*|(?=\s|;|$))|[^\s;]+"
-)
+_TOKEN = re.compile(r";|-?/(?:\\.|[^/\\])+/(?=[\s;]|$)|[\w-]+\s*(?:[<>]=?|=)(?:\s*[\d.][^\s;]*|(?=\s|;|$))|[^\s;]+")
 _COMPARISON = re.compile(r"([\w-]+)\s*([<>]=?|=)\s*(\S*)")
 
 
@@ -61,9 +59,7 @@ def _term(
         elif not colon and any(known.startswith(name) for known in (*FIELDS, *_SPELLINGS)):
             return ""
         else:
-            condition.hints.append(
-                f"There is no field @{typed}; there are {listing(f'@{f}' for f in FIELDS)}."
-            )
+            condition.hints.append(f"There is no field @{typed}; there are {listing(f'@{f}' for f in FIELDS)}.")
     elif found := _COMPARISON.fullmatch(term):
         number = _number(slug(found[1]), suite, weights)
         if number and found[3] in ("", ".", "-"):
@@ -93,10 +89,6 @@ def _number(name: str, suite: Suite, weights: dict[str, float]) -> str | None:
         return name
     if name == "average":
         total = sum(weights.values())
-        return (
-            "("
-            + " + ".join(f'{w / total!r}::DOUBLE * "counted:{key}"' for key, w in weights.items() if w)
-            + ")"
-        )
+        return "(" + " + ".join(f'{w / total!r}::DOUBLE * "counted:{key}"' for key, w in weights.items() if w) + ")"
     benchmark = suite.find(name.removesuffix("_raw"))
     return f'"{"raw" if name.endswith("_raw") else "normalized"}:{benchmark.key}"' if benchmark else None

@@ -32,9 +32,7 @@ class Selection:
 
     def without(self, skipped: str | None) -> Mask:
         """The rows that would match if this filter were off."""
-        return reduce(
-            np.logical_and, (mask for key, mask in self.passing.items() if key != skipped), self.searched
-        )
+        return reduce(np.logical_and, (mask for key, mask in self.passing.items() if key != skipped), self.searched)
 
     @cached_property
     def order(self) -> Positions:
@@ -64,9 +62,7 @@ def select(snapshot: Snapshot, view: View) -> Selection:
     standings = snapshot.standings(view.suite)
     options, nothing = filters.options(standings), np.zeros(len(standings), dtype=bool)
     passing = {
-        key: reduce(
-            np.logical_or, (options[key][name].mask for name in chosen if name in options[key]), nothing
-        )
+        key: reduce(np.logical_or, (options[key][name].mask for name in chosen if name in options[key]), nothing)
         for key, chosen in view.filters.items()
     }
     if view.min_params is not None or view.max_params is not None:

@@ -79,8 +79,7 @@ class Snapshot:
             return str(standings.columns["id"][found[0]])
         if found:
             lines = [
-                f"  {standings.columns['id'][at]}  {standings.label(at)}  {standings.set_up(at)}"
-                for at in found[:20]
+                f"  {standings.columns['id'][at]}  {standings.label(at)}  {standings.set_up(at)}" for at in found[:20]
             ]
             raise LeaderboardError(
                 "\n".join([f"'{clean(name)}' is {len(found)} entries. Give one of these ids:", *lines])
@@ -90,9 +89,7 @@ class Snapshot:
             labels.index(label) for label in difflib.get_close_matches(wanted[:100], labels[:10_000], 3, 0.7)
         ]
         hint = (
-            f"Near it: {listing(dict.fromkeys(map(standings.label, near)))}."
-            if near
-            else "Search for its name first."
+            f"Near it: {listing(dict.fromkeys(map(standings.label, near)))}." if near else "Search for its name first."
         )
         raise NoEntry(f"No entry of {standings.suite.name} has the id or name '{clean(name)}'. {hint}")
 
@@ -102,24 +99,18 @@ class Snapshot:
             [suite, entry_id],
         )
         if not rows:
-            raise LeaderboardError(
-                f"The entry '{clean(entry_id, 40)}' is not on this board; it may have been removed."
-            )
+            raise LeaderboardError(f"The entry '{clean(entry_id, 40)}' is not on this board; it may have been removed.")
         source, average, stderr, *fields = rows[0]
         if source == "local":
             sql = "SELECT DISTINCT record FROM store.runs WHERE list_contains(?, id)"
             records = self.query(sql, [self.run_ids(suite, entry_id)])
             runs = [aliased(msgspec.json.decode(record, type=Run), self.aliases) for (record,) in records]
             entry = next(e for e in local_entries(self.suites[suite], runs) if e.id == entry_id)
-            return entry._replace(
-                model=Model(*fields), average=Average() if entry.provisional else entry.average
-            )
+            return entry._replace(model=Model(*fields), average=Average() if entry.provisional else entry.average)
         sql = "SELECT * EXCLUDE (unit, suite, entry) FROM store.scores WHERE suite = ? AND entry = ?"
         found = {key: Score(*values) for key, *values in self.query(sql, [suite, entry_id])}
         scores = {key: found[key] for key in self.suites[suite].benchmarks if key in found}
-        return Entry(
-            entry_id, source, Model(*fields), scores, Average(average, stderr, *interval(average, stderr))
-        )
+        return Entry(entry_id, source, Model(*fields), scores, Average(average, stderr, *interval(average, stderr)))
 
     def run_ids(self, suite: str, entry_id: str) -> list[str]:
         rows = self.query("SELECT runs FROM store.entries WHERE suite = ? AND id = ?", [suite, entry_id])
@@ -176,9 +167,7 @@ class Snapshot:
             [suite.key],
         )
         columns = self._arrays(f'SELECT * EXCLUDE (position, name) FROM memory."{suite.key}"')
-        scores = {
-            kind: {key: columns.pop(f"{kind}:{key}") for key in suite.benchmarks} for kind in _PER_BENCHMARK
-        }
+        scores = {kind: {key: columns.pop(f"{kind}:{key}") for key in suite.benchmarks} for kind in _PER_BENCHMARK}
         return Standings(
             suite,
             Origin(*self.query("SELECT kind, name, time FROM store.origins WHERE suite = ?", [suite.key])[0]),

@@ -31,9 +31,7 @@ def table(suite: Suite) -> Table | None:
         runs = [
             replace(
                 run,
-                model=replace(
-                    known.get(run.model.name, run.model), precision=None, chat_template=None, submitted=None
-                ),
+                model=replace(known.get(run.model.name, run.model), precision=None, chat_template=None, submitted=None),
             )
             for run in runs
         ]

@@ -30,9 +30,7 @@ class View:
     raw: bool
 
     @staticmethod
-    def query(
-        suite: str, search: str, sort: str, weights: str, filters: Mapping[str, str] | None
-    ) -> dict[str, str]:
+    def query(suite: str, search: str, sort: str, weights: str, filters: Mapping[str, str] | None) -> dict[str, str]:
         """The URL keys for what the CLI and the APIs take as arguments. Here an unknown filter is a mistake."""
         for key in filters or ():
             _one_of(key, (*FILTERS, "min_params", "max_params"), "filter")
@@ -61,11 +59,7 @@ class View:
         for key in filters.keys() & FIXED_OPTIONS.keys():
             for value in filters[key]:
                 _one_of(value, FIXED_OPTIONS[key], key)
-        shown = (
-            _list(query["columns"])
-            if "columns" in query
-            else tuple(key for key, c in known.items() if c.shown)
-        )
+        shown = _list(query["columns"]) if "columns" in query else tuple(key for key, c in known.items() if c.shown)
         if len(pins := _list(query.get("pins", ""))) > MAX_PINS:
             raise LeaderboardError(f"At most {MAX_PINS} rows can be pinned.")
         return cls(

@@ -29,11 +29,7 @@ def add(
         if not current or current.item.payload != payload or (origin == "file" and state.hidden[table.suite]):
             name = PurePosixPath(file).name if origin == "file" else file
             items.append(Item("table", payload, suite=table.suite, name=name, origin=origin))
-    items += [
-        Item("ratings", p)
-        for _, ratings in batch.ratings[-1:]
-        if (p := journal.save(ratings)) != state.ratings
-    ]
+    items += [Item("ratings", p) for _, ratings in batch.ratings[-1:] if (p := journal.save(ratings)) != state.ratings]
     items += _answers(journal, state, batch.sheets)
     if items or fetched:
         journal.append("board", Imported(tuple(items), fetched))

@@ -45,9 +45,7 @@ def form_problems(model: Model) -> list[str]:
     ):
         if value not in known:
             problems.append(f"{label}: choose from {listing(known)}.")
-    if (model.base_model or model.weight_type in ("adapter", "delta")) and not HUB_ID.fullmatch(
-        model.base_model or ""
-    ):
+    if (model.base_model or model.weight_type in ("adapter", "delta")) and not HUB_ID.fullmatch(model.base_model or ""):
         problems.append("Base model: give its Hub name, as ORG/NAME. Adapter and delta weights need one.")
     return problems
 
@@ -62,16 +60,12 @@ def check(hub: Hub, model: Model) -> tuple[Model, list[str]]:
     if added and HUB_ID.fullmatch(model.base_model or ""):
         base = _fetch(hub, "Base model", model.base_model or "", None, problems)
     if own and not own.license:
-        problems.append(
-            "Licence: the model card states none. Add `license:` to the metadata of its README.md."
-        )
+        problems.append("Licence: the model card states none. Add `license:` to the metadata of its README.md.")
     if own and "README.md" not in own.files:
         problems.append("Model card: there is no README.md. Add one that says how the model was made.")
     for repo in filter(None, (own, base)):
         if "auto_map" in repo.config or "auto_map" in repo.tokenizer:
-            problems.append(
-                f"Remote code: {repo.name} loads code of its own (auto_map), which workers never run."
-            )
+            problems.append(f"Remote code: {repo.name} loads code of its own (auto_map), which workers never run.")
     loaded = base if added else own
     if loaded:
         limit = MAX_BILLIONS_AT_16_BITS * 16 / PRECISIONS.get(model.precision or "", 16)
@@ -79,14 +73,11 @@ def check(hub: Hub, model: Model) -> tuple[Model, list[str]]:
             problems.append(f"Size: that of {loaded.name} is unknown. Upload its weights as safetensors.")
         elif loaded.params > limit:
             problems.append(
-                f"Size: {loaded.params:.1f}B is over the limit of {limit:g}B at {model.precision}. Quantized, it may fit."
+                f"Size: {loaded.params:.1f}B is over the limit of {limit:g}B at {model.precision}. "
+                "Quantized, it may fit."
             )
-        if model.chat_template and not (
-            loaded.tokenizer.get("chat_template") or "chat_template.jinja" in loaded.files
-        ):
-            problems.append(
-                f"Chat template: {loaded.name} has none. Add one to its tokenizer, or submit without."
-            )
+        if model.chat_template and not (loaded.tokenizer.get("chat_template") or "chat_template.jinja" in loaded.files):
+            problems.append(f"Chat template: {loaded.name} has none. Add one to its tokenizer, or submit without.")
     if own:
         model = replace(model, name=own.name, revision=own.sha, license=own.license, available=True)
     if loaded:

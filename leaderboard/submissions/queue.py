@@ -47,26 +47,20 @@ class Queue:
         """By id, or by model name where that is unambiguous."""
         found = [r for r in self.requests() if name.casefold() in (r.id, r.model.name.casefold())]
         if len(found) > 1:
-            raise LeaderboardError(
-                f"'{clean(name)}' is several requests. Give one of {listing(r.id for r in found)}."
-            )
+            raise LeaderboardError(f"'{clean(name)}' is several requests. Give one of {listing(r.id for r in found)}.")
         if not found:
             raise LeaderboardError(f"No request in the queue has the id or model '{clean(name)}'.")
         return found[0]
 
     def touched_by(self, records: Container[str]) -> set[str]:
         """The ids of the requests that these records are about."""
-        return {
-            action.request for name, _, action in self._journal.events("queue", Action) if name in records
-        }
+        return {action.request for name, _, action in self._journal.events("queue", Action) if name in records}
 
     def worker_seen(self) -> datetime | None:
         beats = heartbeats.read(self._journal)
         return datetime.fromtimestamp(max(beats.values()), UTC) if beats else None
 
-    def submit(
-        self, hub: "Hub", standings: Standings, model: Model, user: str, *, unlimited: bool = False
-    ) -> Request:
+    def submit(self, hub: "Hub", standings: Standings, model: Model, user: str, *, unlimited: bool = False) -> Request:
         from leaderboard.submissions.checks import check  # huggingface-hub loads only when it is needed
 
         model, problems = check(hub, model)
@@ -81,9 +75,7 @@ class Queue:
         new = request_id(suite.key, model)
         with self._journal.lock():
             if twin := next((request for request in self.requests() if request.id == new), None):
-                problems.append(
-                    f"Duplicate: this revision and precision is already in the queue ({twin.status})."
-                )
+                problems.append(f"Duplicate: this revision and precision is already in the queue ({twin.status}).")
             week = [
                 time
                 for _, time, action in self._journal.events("queue", Action)
@@ -94,7 +86,8 @@ class Queue:
             if len(week) >= MOST_A_WEEK and not unlimited:
                 free = week[-MOST_A_WEEK] + timedelta(days=7)
                 problems.append(
-                    f"Limit: {MOST_A_WEEK} submissions in seven days. Your next is free on {free:%Y-%m-%d at %H:%M} UTC."
+                    f"Limit: {MOST_A_WEEK} submissions in seven days. "
+                    f"Your next is free on {free:%Y-%m-%d at %H:%M} UTC."
                 )
             if problems:
                 raise LeaderboardError("\n".join(problems))
@@ -105,13 +98,9 @@ class Queue:
         with self._journal.lock():
             request = self.find(name)
             if request.status != "pending":
-                raise LeaderboardError(
-                    f"{request.model.name} is {request.status}; only pending requests take votes."
-                )
+                raise LeaderboardError(f"{request.model.name} is {request.status}; only pending requests take votes.")
             if (user.casefold() in request.voters) == on:
-                raise LeaderboardError(
-                    f"You have {'already' if on else 'not'} voted for {request.model.name}."
-                )
+                raise LeaderboardError(f"You have {'already' if on else 'not'} voted for {request.model.name}.")
             self.record(Voted(request.id, user, on))
         return request
 
@@ -119,9 +108,7 @@ class Queue:
         with self._journal.lock():
             request = self.find(name)
             if request.status != "failed":
-                raise LeaderboardError(
-                    f"{request.model.name} is {request.status}; only failed requests are retried."
-                )
+                raise LeaderboardError(f"{request.model.name} is {request.status}; only failed requests are retried.")
             self.record(Retried(request.id, user))
         return request
 

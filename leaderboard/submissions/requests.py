@@ -122,11 +122,7 @@ def replay(events: Iterable[Event], beats: Mapping[str, float], now: datetime) -
         requests.values(),
         key=lambda r: (
             order.index(r.status),
-            *(
-                (-len(r.voters), r.submitted.timestamp())
-                if r.status == "pending"
-                else (0, -r.changed.timestamp())
-            ),
+            *((-len(r.voters), r.submitted.timestamp()) if r.status == "pending" else (0, -r.changed.timestamp())),
         ),
     )
     for position, request in enumerate((r for r in ordered if r.status == "pending"), 1):

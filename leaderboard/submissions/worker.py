@@ -96,9 +96,7 @@ class Worker:
         suite, model = self.suites[request.suite], request.model
         calls(suite, request)
         # lm-eval has one revision for base and adapter alike, so the pinned adapter is fetched first.
-        weights = (
-            self.hub.weights(model.name, model.revision or "") if model.weight_type != "original" else None
-        )
+        weights = self.hub.weights(model.name, model.revision or "") if model.weight_type != "original" else None
         with tempfile.TemporaryDirectory() as folder:
             for call in calls(suite, request, self.backend, f"{folder}/results", weights):
                 self._run(
@@ -112,8 +110,7 @@ class Worker:
         batch.require_whole()
         batch.runs = [replace(run, model=model) for run in batch.runs]
         batch.sheets = [
-            Sheet(s.questions, (replace(s.attempts[0], model=model.name, entry=model.id),))
-            for s in batch.sheets
+            Sheet(s.questions, (replace(s.attempts[0], model=model.name, entry=model.id),)) for s in batch.sheets
         ]
         entries = local_entries(suite, batch.runs)
         if not any(score.comparable for entry in entries for score in entry.scores.values()):

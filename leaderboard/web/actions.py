@@ -45,7 +45,10 @@ def perform(name: str, visit: Visit) -> tuple[str, bool]:
 def how_to_sign_in() -> str:
     if on_space():
         return "Sign in with Hugging Face, on the Queue tab, to submit a model or vote."
-    return "On this server only the owner can submit, vote or curate, through the owner link that `leaderboard serve` printed."
+    return (
+        "On this server only the owner can submit, vote or curate, "
+        "through the owner link that `leaderboard serve` printed."
+    )
 
 
 def _submit(visit: Visit, user: User) -> str:
@@ -58,9 +61,7 @@ def _submit(visit: Visit, user: User) -> str:
         weight_type=visit["weight_type"] or "original",
         base_model=visit["base_model"] or None,
     )
-    request = visit.board.queue.submit(
-        visit.board.hub, visit.standings, model, user.name, unlimited=user.maintainer
-    )
+    request = visit.board.queue.submit(visit.board.hub, visit.standings, model, user.name, unlimited=user.maintainer)
     return f"{request.model.name} is number {request.position} in the queue."
 
 
@@ -79,26 +80,18 @@ def _add_upload(visit: Visit, user: User) -> str:
     if not runs:
         raise LeaderboardError("The upload has no such model. Upload it again.")
     entries = {run.model.id for run in runs}
-    batch = Batch(
-        runs, sheets=[sheet for sheet in upload.sheets if any(a.entry in entries for a in sheet.attempts)]
-    )
+    batch = Batch(runs, sheets=[sheet for sheet in upload.sheets if any(a.entry in entries for a in sheet.attempts)])
     return visit.board.add(batch).messages[0]
 
 
 ACTIONS = {
     "submit": Action(_submit, maintainers_only=False),
-    "vote": Action(
-        lambda v, user: f"You voted for {v.board.queue.vote(v['request'], user.name).model.name}.", False
-    ),
+    "vote": Action(lambda v, user: f"You voted for {v.board.queue.vote(v['request'], user.name).model.name}.", False),
     "unvote": Action(
-        lambda v, user: (
-            f"You withdrew your vote for {v.board.queue.vote(v['request'], user.name, False).model.name}."
-        ),
+        lambda v, user: f"You withdrew your vote for {v.board.queue.vote(v['request'], user.name, False).model.name}.",
         False,
     ),
-    "retry": Action(
-        lambda v, user: f"{v.board.queue.retry(v['request'], user.name).model.name} is pending again."
-    ),
+    "retry": Action(lambda v, user: f"{v.board.queue.retry(v['request'], user.name).model.name} is pending again."),
     "drop": Action(
         lambda v, user: f"Removed {v.board.queue.remove(v['request'], user.name).model.name} from the queue."
     ),
@@ -106,8 +99,6 @@ ACTIONS = {
     "unchoose": _mark("official", False, "no longer a maintainer's choice"),
     "flag": _mark("flagged", True, "now flagged"),
     "unflag": _mark("flagged", False, "no longer flagged"),
-    "remove": Action(
-        lambda v, user: f"Removed {v.board.remove(v['entry'], suite=v.suite.key, by=user.name)}."
-    ),
+    "remove": Action(lambda v, user: f"Removed {v.board.remove(v['entry'], suite=v.suite.key, by=user.name)}."),
     "add": Action(_add_upload),
 }

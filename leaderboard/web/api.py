@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import IO, Any
 
 import gradio as gr
+from gradio.events import api
 from gradio.utils import get_upload_folder
 
 from leaderboard.analysis import comparison, placement
@@ -53,7 +54,7 @@ def add_endpoints(site: Site) -> None:
             return comparison.compare(board.snapshot().suites[suite], sides).to_dict()
 
     for name, endpoint in {"list": list_, "show": show, "rank": rank, "compare": compare}.items():
-        gr.api(endpoint, api_name=name, concurrency_limit=2 if name == "rank" else 8)
+        api(endpoint, api_name=name, concurrency_limit=2 if name == "rank" else 8)
 
 
 @contextmanager
@@ -71,18 +72,13 @@ def _consumed(files: Any) -> Iterator[list[tuple[str, IO[bytes]]]]:
     with ExitStack() as stack:
         streams: list[tuple[str, IO[bytes]]] = []
         paths = [
-            Path(str(mapping(file).get("path"))).resolve()
-            for file in (files if isinstance(files, list) else [files])
+            Path(str(mapping(file).get("path"))).resolve() for file in (files if isinstance(files, list) else [files])
         ]
         uploaded = [path for path in paths if path.is_relative_to(folder) and path.is_file()]
         for path in uploaded:
             stack.callback(path.unlink, missing_ok=True)
-            with suppress(
-                FileNotFoundError
-            ):  # Gradio stores equal uploads as one file, which another call just took
+            with suppress(FileNotFoundError):  # Gradio stores equal uploads as one file, which another call just took
                 streams.append((path.name, stack.enter_context(path.open("rb"))))
         if len(streams) < len(paths):
-            raise LeaderboardError(
-                "A file did not arrive. Send each with gradio_client.handle_file, and try again."
-            )
+            raise LeaderboardError("A file did not arrive. Send each with gradio_client.handle_file, and try again.")
         yield streams

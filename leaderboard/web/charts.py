@@ -23,11 +23,11 @@ BLUE, SKY, ORANGE, GREEN, PINK, RED, GREY = (
     "#d55e00",
     "#8b919c",
 )
+INK = "var(--text)"
+"""The theme's colour for text, which the browser fills in."""
 SERIES = (BLUE, ORANGE, GREEN, PINK, RED, SKY)
-TYPE_COLOURS = dict(zip(MODEL_TYPES, (BLUE, SKY, ORANGE, GREEN, PINK, RED, GREY), strict=True)) | {
-    "unknown": GREY
-}
-DIVERGING = [[0, RED], [0.5, "#f4f4f2"], [1, "#0a64a0"]]
+TYPE_COLOURS = dict(zip(MODEL_TYPES, (BLUE, SKY, ORANGE, GREEN, PINK, RED, GREY), strict=True)) | {"unknown": GREY}
+DIVERGING = [[0, "#e8894a"], [0.5, "#f7f7f5"], [0.75, "#c5e0f3"], [1, "#3d9bdb"]]  # all light enough for black text
 MOST_POINTS = 1500
 
 _AXIS = {"automargin": True, "zeroline": False, "title": {"standoff": 10}, "separatethousands": True}
@@ -57,15 +57,11 @@ class Chart(NamedTuple):
         return msgspec.json.encode(self.figure, enc_hook=lambda array: array.tolist()).decode()
 
 
-def chart(
-    title: str, caption: str, traces: Sequence[Trace], x: str, y: str, height: int = 380, **layout: Any
-) -> Chart:
+def chart(title: str, caption: str, traces: Sequence[Trace], x: str, y: str, height: int = 380, **layout: Any) -> Chart:
     """`x` and `y` are the axes' titles."""
     for axis, name in (("xaxis", x), ("yaxis", y)):
         layout[axis] = {"title": {"text": text(name)}, **layout.get(axis, {})}
-    return Chart(
-        title, caption, {"data": list(traces), "layout": {"template": TEMPLATE, "height": height, **layout}}
-    )
+    return Chart(title, caption, {"data": list(traces), "layout": {"template": TEMPLATE, "height": height, **layout}})
 
 
 def text(value: str) -> str:
@@ -90,7 +86,7 @@ def models(
         {
             "type": "scatter",
             "mode": "markers",
-            "name": MODEL_TYPES.get(kind, "Type unknown"),
+            "name": MODEL_TYPES.get(kind, "Unknown").split()[0],
             "x": xs[own].round(4),
             "y": ys[own].round(4),
             "text": [text(standings.label(at)) for at in rows[own]],

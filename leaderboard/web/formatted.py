@@ -28,12 +28,9 @@ def encode(standings: Standings) -> bytes:
 def _rows(standings: Standings) -> list[dict[str, object]]:
     order = standings.official.order[: standings.official.of]
     columns = {
-        name: plain(values[order], whole=name in ("likes", "generation"))
-        for name, values in standings.columns.items()
+        name: plain(values[order], whole=name in ("likes", "generation")) for name, values in standings.columns.items()
     }
-    scores = {
-        key: (plain(standings.raw[key][order]), plain(standings.counted[key][order])) for key in standings.raw
-    }
+    scores = {key: (plain(standings.raw[key][order]), plain(standings.counted[key][order])) for key in standings.raw}
     rows: list[dict[str, object]] = []
     for at, values in enumerate(zip(*columns.values(), strict=True)):
         row = dict(zip(columns, values, strict=True))

@@ -23,19 +23,13 @@ class Identity:
     def __init__(self) -> None:
         self.token = None if on_space() else secrets.token_urlsafe(24)
         self._cookie = secrets.token_urlsafe(24)
-        self._maintainers = set(
-            os.environ.get("LEADERBOARD_MAINTAINERS", "").casefold().replace(",", " ").split()
-        )
+        self._maintainers = set(os.environ.get("LEADERBOARD_MAINTAINERS", "").casefold().replace(",", " ").split())
 
     def user(self, request: Request) -> User | None:
         if _from_another_site(request):  # a Space's session cookie goes along with any site's requests
             return None
         if self.token:
-            return (
-                User("owner", True)
-                if _equal(request.cookies.get(_cookie_name(request), ""), self._cookie)
-                else None
-            )
+            return User("owner", True) if _equal(request.cookies.get(_cookie_name(request), ""), self._cookie) else None
         info = request.scope.get("session", {}).get("oauth_info") or {}
         name = info.get("userinfo", {}).get("preferred_username")
         # The session goes on naming a user whose sign-in has run out.

@@ -74,33 +74,28 @@ class Keeper:
                 if published and published.models
                 else "the published board"
             )
-            opening = (
-                f"This is only a small part of {whole}, and ranks are out of these {standings.official.of:,}."
-            )
+            opening = f"This is only a small part of {whole}, and ranks are out of these {standings.official.of:,}."
             if key != DEFAULT_SUITE:
                 notices.append(f"{opening} To get the rest, run `leaderboard sync --suite {key}`.")
             elif self._downloading:
                 notices.append(f"{opening} The rest is being downloaded, and will appear here.")
             else:
                 notices.append(
-                    f"{opening} {self._download_problem} To get the rest, run `leaderboard sync`, or `leaderboard import` a copy of the table."
+                    f"{opening} {self._download_problem} To get the rest, run `leaderboard sync`, "
+                    "or `leaderboard import` a copy of the table."
                 )
         if not self.has_storage:
             notices.append(
-                "This Space has no storage: submissions, votes and marks are lost when it restarts. Its owner can set `LEADERBOARD_DATASET`."
+                "This Space has no storage: submissions, votes and marks are lost when it restarts. "
+                "Its owner can set `LEADERBOARD_DATASET`."
             )
         if self.unsaved or self._mirror_problem:
-            doing = (
-                f"Saving {count(len(self.unsaved), 'record')}…"
-                if self.unsaved
-                else "The board may be out of date."
-            )
-            notices.append(
-                f"{doing} {self._mirror_problem} This is being retried." if self._mirror_problem else doing
-            )
+            doing = f"Saving {count(len(self.unsaved), 'record')}…" if self.unsaved else "The board may be out of date."
+            notices.append(f"{doing} {self._mirror_problem} This is being retried." if self._mirror_problem else doing)
         if damaged := list((self._board.home / "damaged").glob("*")):
             notices.append(
-                f"{count(len(damaged), 'damaged record')} set aside in the home folder's `damaged` folder, such as {damaged[0].name}."
+                f"{count(len(damaged), 'damaged record')} set aside in the home folder's `damaged` folder, "
+                f"such as {damaged[0].name}."
             )
         return notices
 
@@ -145,9 +140,7 @@ class Keeper:
         try:
             snapshot = board.snapshot()
             if self._downloading and snapshot.standings(DEFAULT_SUITE).is_starter:
-                batch = datasets.published_table(
-                    board.hub, snapshot.suites, snapshot.suites[DEFAULT_SUITE], log.info
-                )
+                batch = datasets.published_table(board.hub, snapshot.suites, snapshot.suites[DEFAULT_SUITE], log.info)
                 log.info(" ".join(board.add(batch, "first-run").messages))
         except LeaderboardError as error:
             self._download_problem = f"The download failed: {error}"

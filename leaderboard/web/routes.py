@@ -75,9 +75,7 @@ def routes(site: Site) -> list[Route]:
 def table(visit: Visit) -> dict[str, Any]:
     offset = visit["offset"]
     version = visit.board.snapshot().version
-    return window(visit.selection, int(offset) if offset.isdecimal() and len(offset) < 10 else 0) | {
-        "version": version
-    }
+    return window(visit.selection, int(offset) if offset.isdecimal() and len(offset) < 10 else 0) | {"version": version}
 
 
 def status(visit: Visit) -> dict[str, Any]:
@@ -128,13 +126,9 @@ async def _upload(site: Site, request: Request) -> Response:
             max_files=MAX_FILES, max_fields=4
         ) as form:  # its files have no names on disk, and go when it closes
             streams = [
-                (item.filename or "upload", item.file)
-                for item in form.getlist("files")
-                if isinstance(item, UploadFile)
+                (item.filename or "upload", item.file) for item in form.getlist("files") if isinstance(item, UploadFile)
             ]
-            batch = await run_in_threadpool(
-                site.uploads.read, [*streams], str(form.get("suite") or DEFAULT_SUITE)
-            )
+            batch = await run_in_threadpool(site.uploads.read, [*streams], str(form.get("suite") or DEFAULT_SUITE))
             return _json({"upload": site.uploads.keep(batch, str(form.get("upload", "")))})
     except HTTPException as error:
         raise LeaderboardError(
@@ -190,9 +184,7 @@ def _export(visit: Visit) -> Response:
     format = visit.choice("format", export.FORMATS)
     name = f"{visit.suite.key}.{'md' if format == 'markdown' else format}"
     headers = {"content-disposition": f'attachment; filename="{name}"'}
-    return Response(
-        export.render(visit.selection, format), media_type=export.FORMATS[format], headers=headers
-    )
+    return Response(export.render(visit.selection, format), media_type=export.FORMATS[format], headers=headers)
 
 
 def _panel(visit: Visit) -> Response:

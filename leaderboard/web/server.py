@@ -20,9 +20,7 @@ from leaderboard.web.shell import STATIC, Shell
 from leaderboard.web.site import Site
 
 
-def serve(
-    host: str | None = None, port: int | None = None, offline: bool = False, seed: Path | None = None
-) -> None:
+def serve(host: str | None = None, port: int | None = None, offline: bool = False, seed: Path | None = None) -> None:
     """Serves until interrupted or terminated. `seed` is a staged app's folder of suites and records."""
     log = logging.getLogger("leaderboard")
     log.setLevel(logging.INFO)
@@ -48,9 +46,7 @@ def serve(
             run_history=False,
             enable_monitoring=False,
             footer_links=["api"],
-            theme=gr.themes.Base(
-                font=["Plex", "system-ui", "sans-serif"], font_mono=["ui-monospace", "monospace"]
-            ),
+            theme=gr.themes.Base(font=["Plex", "system-ui", "sans-serif"], font_mono=["ui-monospace", "monospace"]),
             favicon_path=STATIC / "icon.svg",
             max_file_size=MAX_BYTES,
             blocked_paths=[str(board.home)],
@@ -58,7 +54,8 @@ def serve(
         )
     except OSError:
         raise LeaderboardError(
-            f"Cannot listen on {host or 'this machine'}, port {port or '7860 or those after it'}. Choose another with --host or --port."
+            f"Cannot listen on {host or 'this machine'}, port {port or '7860 or those after it'}. "
+            "Choose another with --host or --port."
         ) from None
     print(f"{description}.\nServing on {url}", flush=True)
     if site.identity.token:

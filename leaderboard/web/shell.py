@@ -58,9 +58,7 @@ class Shell:
         if request.query_params.get("view") != "api":
             opening = await run_in_threadpool(self._opening, dict(request.query_params))
             body = body.replace(b"<gradio-app", opening.encode() + b"<gradio-app", 1)
-        MutableHeaders(scope=messages[0]).update(
-            {"content-length": str(len(body)), "cache-control": "no-store"}
-        )
+        MutableHeaders(scope=messages[0]).update({"content-length": str(len(body)), "cache-control": "no-store"})
         await send(messages[0])
         await send({"type": "http.response.body", "body": body})
 

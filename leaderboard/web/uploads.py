@@ -12,7 +12,10 @@ from leaderboard.readers import Batch
 from leaderboard.readers.decode import MAX_BYTES, MAX_FILES
 from leaderboard.records import Questions, Ratings, Sheet, Table
 
-TOO_BIG = f"The upload is over the limit of {MAX_BYTES >> 20} MB. Leave out the sample logs, or use `leaderboard rank`, which streams them."
+TOO_BIG = (
+    f"The upload is over the limit of {MAX_BYTES >> 20} MB. Leave out the sample logs, or use `leaderboard rank`, "
+    "which streams them."
+)
 TOO_MANY = f"The upload is over the limit of {MAX_FILES} files. Give fewer, or use `leaderboard rank`."
 KEPT_SECONDS = 3600
 _MOST_KEPT = 100
@@ -38,9 +41,7 @@ class Uploads:
         # A report has no use for the rows of these, and only says what they are.
         batch.tables = [(file, Table(table.suite, ())) for file, table in batch.tables]
         batch.ratings = [(file, Ratings(())) for file, _ in batch.ratings]
-        batch.sheets = [
-            s if s.attempts[0].entry else Sheet(Questions(s.questions.task, ()), ()) for s in batch.sheets
-        ]
+        batch.sheets = [s if s.attempts[0].entry else Sheet(Questions(s.questions.task, ()), ()) for s in batch.sheets]
         return batch
 
     def keep(self, batch: Batch, earlier: str = "") -> str:

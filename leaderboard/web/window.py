@@ -27,9 +27,7 @@ def window(selection: Selection, offset: int = 0) -> dict[str, Any]:
         *(["move"] if selection.ranking is not standings.official else []),
     }
     shown = [column for key, column in known.items() if key in wanted]
-    pinned = np.array(
-        [standings.positions[pin] for pin in view.pins if pin in standings.positions], dtype=np.intp
-    )
+    pinned = np.array([standings.positions[pin] for pin in view.pins if pin in standings.positions], dtype=np.intp)
     body = selection.order[~np.isin(selection.order, pinned)] if len(pinned) else selection.order
     options = filters.options(standings)
     others = {key: selection.without(key) for key in options}
@@ -53,13 +51,9 @@ def window(selection: Selection, offset: int = 0) -> dict[str, Any]:
             for c in shown
         ],
         "choices": [
-            [c.key, c.label, c.key in wanted]
-            for c in known.values()
-            if c.kind not in ("rank", "model", "move")
+            [c.key, c.label, c.key in wanted] for c in known.values() if c.kind not in ("rank", "model", "move")
         ],
-        "weights": [
-            [key, b.label, view.weights[key], b.weight] for key, b in standings.suite.benchmarks.items()
-        ],
+        "weights": [[key, b.label, view.weights[key], b.weight] for key, b in standings.suite.benchmarks.items()],
         "filters": [
             [
                 key,
@@ -82,10 +76,7 @@ def window(selection: Selection, offset: int = 0) -> dict[str, Any]:
 def _hidden(selection: Selection, others: dict[str, Any]) -> list[tuple[list[str], str, int]]:
     """For each filter: the keys that clear it, its name, and how many matches it alone hides."""
     matching = len(selection.order)
-    alone = [
-        ([key], filters.FILTERS[key], int(np.count_nonzero(others[key])) - matching)
-        for key in selection.passing
-    ]
+    alone = [([key], filters.FILTERS[key], int(np.count_nonzero(others[key])) - matching) for key in selection.passing]
     together = int(np.count_nonzero(selection.searched)) - matching - sum(n for _, _, n in alone)
     return [item for item in (*alone, (list(selection.passing), "several filters", together)) if item[2]]
 
@@ -94,23 +85,16 @@ def _as_shown(column: Column, selection: Selection, known: dict[str, Column]) ->
     return known.get(f"{column.key}_raw", column) if selection.view.raw else column
 
 
-def _rows(
-    selection: Selection, shown: list[Column], known: dict[str, Column], rows: Positions
-) -> list[dict[str, Any]]:
+def _rows(selection: Selection, shown: list[Column], known: dict[str, Column], rows: Positions) -> list[dict[str, Any]]:
     cells = [_cells(selection, _as_shown(column, selection, known), rows) for column in shown]
-    return [
-        _model(selection.standings, at) | {"cells": own}
-        for at, *own in zip(rows.tolist(), *cells, strict=True)
-    ]
+    return [_model(selection.standings, at) | {"cells": own} for at, *own in zip(rows.tolist(), *cells, strict=True)]
 
 
 def _model(standings: Standings, at: int) -> dict[str, Any]:
     value = {name: column[at] for name, column in standings.columns.items()}
     names = standings.columns["model"]  # in alphabetical order, so namesakes are neighbours
     twin = any(
-        names[other].casefold() == value["model"].casefold()
-        for other in (at - 1, at + 1)
-        if 0 <= other < len(names)
+        names[other].casefold() == value["model"].casefold() for other in (at - 1, at + 1) if 0 <= other < len(names)
     )
     tags = {
         "flagged": value["flagged"] and (value["flag_reason"] or "Flagged on the published board"),

@@ -19,8 +19,8 @@ async function drawChart(element) {
   }
   await new Promise((resolve) => setTimeout(resolve)); // one chart a turn, so that the page stays alive
   if (!element.isConnected) return;
-  const { data, layout } = JSON.parse(element.dataset.plot);
   const colour = (name) => getComputedStyle(element).getPropertyValue(name);
+  const { data, layout } = JSON.parse(element.dataset.plot.replaceAll('"var(--text)"', `"${colour("--text")}"`));
   const lines = { gridcolor: colour("--line"), linecolor: colour("--line"), zerolinecolor: colour("--muted") };
   const theme = layout.template.layout;
   theme.font.color = colour("--muted");

@@ -26,9 +26,7 @@ def panel(visit: Visit) -> str:
         except LeaderboardError as error:
             problems.append(str(error))
     entries = [entry for entry, _ in sides.values()]
-    uploaded = (
-        local_entries(suite, (run for run in upload.runs if Contents(run).fits(suite)))[:12] if upload else []
-    )
+    uploaded = local_entries(suite, (run for run in upload.runs if Contents(run).fits(suite)))[:12] if upload else []
     found = compare(suite, list(sides.values())) if len(sides) > 1 else None
     return render(
         "compare",
@@ -57,25 +55,22 @@ def _bars(suite: Suite, found: Comparison) -> charts.Chart:
     traces = []
     for letter, entry, colour in zip("ABCDEF", found.entries, charts.SERIES, strict=False):
         rows = {"Average": (entry.average, entry.low, entry.high)}
-        rows |= {
-            suite.label(key): (s.normalized, s.low, s.high)
-            for key, s in entry.benchmarks.items()
-            if s.comparable
-        }
+        rows |= {suite.label(key): (s.normalized, s.low, s.high) for key, s in entry.benchmarks.items() if s.comparable}
         known = {label: (value, low, high) for label, (value, low, high) in rows.items() if value is not None}
         errors = {
             "array": [None if high is None else high - value for value, _, high in known.values()],
             "arrayminus": [None if low is None else value - low for value, low, _ in known.values()],
             "thickness": 1.2,
             "width": 2,
-            "color": charts.GREY,
+            "color": charts.INK,
         }
-        trace = charts.bars(
-            letter, list(known), [value for value, _, _ in known.values()], colour, error_y=errors
-        )
+        trace = charts.bars(letter, list(known), [value for value, _, _ in known.values()], colour, error_y=errors)
         traces.append(trace | {"name": f"{letter}: {charts.short(entry.model)}"})
     beyond = sum(bool(gap.beyond_noise) for gap in found.benchmarks.values())
-    caption = f"A and B differ by more than noise on {beyond} of the {len(found.benchmarks)} benchmarks that both have; whiskers are 95% intervals."
+    caption = (
+        f"A and B differ by more than noise on {beyond} of the {len(found.benchmarks)} benchmarks that both have; "
+        "whiskers are 95% intervals."
+    )
     order = [charts.text(suite.label(key)) for key in ("average", *suite.benchmarks)]
     return charts.chart(
         "Scores",
@@ -108,9 +103,7 @@ def _radar(suite: Suite, found: Comparison) -> charts.Chart | None:
         }
         for letter, own, colour in zip("ABCDEF", scores, charts.SERIES, strict=False)
     ]
-    spreads = {
-        key: max(column) - min(column) for key, column in zip(keys, zip(*scores, strict=True), strict=True)
-    }
+    spreads = {key: max(column) - min(column) for key, column in zip(keys, zip(*scores, strict=True), strict=True)}
     widest = max(spreads, key=spreads.__getitem__)
     polar = {
         "bgcolor": "rgba(0,0,0,0)",
@@ -143,8 +136,6 @@ def _subtasks(suite: Suite, found: Comparison) -> dict[str, Cells]:
             for e in found.entries
         ]
         if benchmark.subtasks and any(raw):
-            rows = [
-                [name, *(phrases.raw(benchmark, own.get(name)) for own in raw)] for name in benchmark.subtasks
-            ]
+            rows = [[name, *(phrases.raw(benchmark, own.get(name)) for own in raw)] for name in benchmark.subtasks]
             tables[benchmark.label] = Cells(["Subtask", *"ABCDEF"[: len(raw)]], rows)
     return tables

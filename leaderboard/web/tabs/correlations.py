@@ -30,8 +30,7 @@ def panel(visit: Visit) -> str:
     }
     if pairs:
         x, y = (
-            visit.choice(axis, (default, *variables.by_key))
-            for axis, default in zip("xy", benchmarks[0], strict=True)
+            visit.choice(axis, (default, *variables.by_key)) for axis, default in zip("xy", benchmarks[0], strict=True)
         )
         crossing = [pair for pair in pairs if pair[0] in own and pair[1] in foreign]
         values |= {
@@ -76,6 +75,7 @@ def _heatmap(
         "hovertext": [[_figures(found[x, y]) for x in across] for y in down],
         "customdata": [[f"{x} {y}" for x in across] for y in down],
         "texttemplate": "%{text}",
+        "textfont": {"color": "#10151c", "size": 12},
         "hovertemplate": "%{x} × %{y}<br>%{hovertext}<extra></extra>",
         "colorscale": charts.DIVERGING,
         "zmin": -1,
@@ -103,9 +103,5 @@ def _heatmap(
 
 def _scatter(variables: Variables, found: Correlation, x: str, y: str) -> charts.Chart:
     across, up = _label(variables, x), _label(variables, y)
-    traces, remark = (
-        charts.models(variables.standings, *variables.points(x, y)) if found.n >= MIN_MODELS else ([], "")
-    )
-    return charts.chart(
-        f"{up} against {across}", f"Correlation: {_figures(found)}.{remark}", traces, across, up, 400
-    )
+    traces, remark = charts.models(variables.standings, *variables.points(x, y)) if found.n >= MIN_MODELS else ([], "")
+    return charts.chart(f"{up} against {across}", f"Correlation: {_figures(found)}.{remark}", traces, across, up, 400)

@@ -24,15 +24,11 @@ def panel(visit: Visit) -> str:
     return render(
         "normalization",
         standings=standings,
-        distributions=[
-            _distribution(standings, str(key), raw[str(key)], row) for key, row in difficulty.iterrows()
-        ],
+        distributions=[_distribution(standings, str(key), raw[str(key)], row) for key, row in difficulty.iterrows()],
         hardest=_hardest(standings, difficulty),
         shift=_shift(standings, shift) if len(shift) else None,
         movers=movers(shift),
-        one=_one_model(
-            standings, at, {key: values[at] for key, values in raw.items() if not np.isnan(values[at])}
-        ),
+        one=_one_model(standings, at, {key: values[at] for key, values in raw.items() if not np.isnan(values[at])}),
     )
 
 
@@ -47,19 +43,14 @@ def movers(ranks: pd.DataFrame) -> list[tuple[int, ...]]:
 
 def _distribution(standings: Standings, key: str, raw: Floats, row: "pd.Series[float]") -> charts.Chart:
     benchmark, normalized = standings.suite.benchmarks[key], standings.counted[key]
-    caption = f"The median is {points(row['raw'])} either way, as guessing scores nothing."
-    marks: dict[str, object] = {}
+    caption = f"The median is {points(row['raw'])} either way, as the baseline is 0."
     if row["baseline"]:
-        each = "mean " if benchmark.normalize == "subtasks" else ""
-        caption = f"The median is {points(row['raw'])} raw and {points(row['normalized'])} normalized; {count(int(np.sum(normalized == 0)), 'model')} do no better than guessing."
-        marks = {
-            "shapes": [charts.rule_at(row["baseline"])],
-            "annotations": [charts.note_at(row["baseline"], f"{each}baseline {row['baseline']:.1f}")],
-        }
-    traces = [
-        charts.histogram(raw, "Raw", charts.ORANGE),
-        charts.histogram(normalized, "Normalized", charts.BLUE),
-    ]
+        caption = f"The median is {points(row['raw'])} raw and {points(row['normalized'])} normalized"
+        at_floor = int(np.sum(normalized == 0))
+        caption += f", with {count(at_floor, 'model')} no better than guessing." if at_floor else "."
+    traces = [charts.histogram(raw, "Raw", charts.ORANGE), charts.histogram(normalized, "Normalized", charts.BLUE)]
+    tallest = max(trace["y"].max() for trace in traces)
+    each = "mean " if benchmark.normalize == "subtasks" else ""
     return charts.chart(
         benchmark.label,
         caption,
@@ -68,8 +59,10 @@ def _distribution(standings: Standings, key: str, raw: Floats, row: "pd.Series[f
         "Models",
         230,
         barmode="overlay",
-        xaxis={"range": [0, 100]},
-        **marks,
+        xaxis={"range": [-1, 100]},
+        yaxis={"range": [0, 1.25 * int(tallest)], **({"dtick": 1} if tallest < 5 else {})},
+        shapes=[charts.rule_at(row["baseline"])],
+        annotations=[charts.note_at(row["baseline"], f"{each}baseline {row['baseline']:.3g}")],
     )
 
 
@@ -83,17 +76,19 @@ def _hardest(standings: Standings, difficulty: pd.DataFrame) -> charts.Chart:
     by_raw, by_normalized = (str(difficulty[way].idxmin()) for way in ("raw", "normalized"))
     caption = (
         f"By raw score {label(by_raw)} looks hardest (median {points(difficulty['raw'].min())}); normalized, "
-        f"{'it still does' if by_raw == by_normalized else f'{label(by_normalized)} does'} ({points(difficulty['normalized'].min())})."
+        f"{'it still does' if by_raw == by_normalized else f'{label(by_normalized)} does'} "
+        f"({points(difficulty['normalized'].min())})."
     )
     return charts.chart("Which benchmarks look hardest", caption, traces, "Benchmark", "Median score", 300)
 
 
 def _shift(standings: Standings, shift: pd.DataFrame) -> charts.Chart:
-    traces, remark = charts.models(
-        standings, shift.index.to_numpy(), shift["raw"], shift["normalized"], digits=0
-    )
+    traces, remark = charts.models(standings, shift.index.to_numpy(), shift["raw"], shift["normalized"], digits=0)
     moves = shift["move"].abs()
-    caption = f"Normalizing moves the median model by {moves.median():,.0f} of {count(len(shift), 'place')}, and the most moved by {moves.max():,}.{remark}"
+    caption = (
+        f"Normalizing moves the median model by {moves.median():,.0f} of {count(len(shift), 'place')}, "
+        f"and the most moved by {moves.max():,}.{remark}"
+    )
     return charts.chart(
         "Rank by raw mean against rank by normalized mean",
         caption,
@@ -120,6 +115,4 @@ def _one_model(standings: Standings, at: int, raw: dict[str, float]) -> charts.C
         if lost.get(most, 0) > 0.005
         else "Normalizing takes nothing from it."
     )
-    return charts.chart(
-        f"One model both ways: {standings.label(at)}", caption, traces, "Benchmark", "Score", 300
-    )
+    return charts.chart(f"One model both ways: {standings.label(at)}", caption, traces, "Benchmark", "Score", 300)

@@ -14,9 +14,7 @@ from leaderboard.web.site import Visit
 def report(visit: Visit, upload: Batch) -> Report:
     """A baseline that has gone since it was chosen gives way to the default one."""
     try:
-        against = (
-            visit.board.named_side(visit["against"], visit.suite.key, upload) if visit["against"] else None
-        )
+        against = visit.board.named_side(visit["against"], visit.suite.key, upload) if visit["against"] else None
     except LeaderboardError:
         against = None
     return placement.rank(visit.board.snapshot(), visit.suite.key, upload, against)

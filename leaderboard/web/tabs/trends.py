@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from leaderboard.analysis import trends
@@ -28,7 +29,12 @@ def panel(visit: Visit) -> str:
     if not len(visit.standings):
         return render("empty", suite=suite)
     scores = {key: suite.label(key) for key in ("average", *suite.benchmarks)}
-    others = {key: other.name for key, other in snapshot.suites.items() if key != suite.key}
+    overlap = {
+        key: len(snapshot.standings(key).by_name.keys() & visit.standings.by_name.keys()) for key in snapshot.suites
+    }
+    others = {
+        key: snapshot.suites[key].name for key in sorted(overlap, key=lambda key: -overlap[key]) if key != suite.key
+    }
     score, other = visit.choice("score", scores), visit.choice("other", others or [suite.key])
     headroom, tuning = trends.headroom(selection), trends.tuning(selection)
     ranks = trends.across_suites(selection, snapshot.standings(other))[["there", "here", "move"]]
@@ -48,7 +54,7 @@ def panel(visit: Visit) -> str:
         by_type=_by_type(selection),
         others=others,
         other=other,
-        ranks=_ranks(selection.standings, others[other], ranks) if others and len(ranks) > 1 else None,
+        ranks=_ranks(selection.standings, others[other], ranks) if others and len(ranks) > 2 else None,
         movers=movers(ranks),
     )
 
@@ -60,9 +66,7 @@ def _cost(selection: Selection, cost: str, key: str) -> tuple[charts.Chart, list
         return None
     name, axis, unit = _COSTS[cost]
     front, label = frame[frame["front"]], standings.suite.label(key)
-    traces, remark = charts.models(
-        standings, frame.index.to_numpy(), frame["cost"], frame["score"], log_x=True
-    )
+    traces, remark = charts.models(standings, frame.index.to_numpy(), frame["cost"], frame["score"], log_x=True)
     line = {
         "type": "scatter",
         "mode": "lines+markers",
@@ -71,7 +75,7 @@ def _cost(selection: Selection, cost: str, key: str) -> tuple[charts.Chart, list
         "y": front["score"].tolist(),
         "text": [charts.text(standings.label(at)) for at in front.index],
         "customdata": standings.columns["id"][front.index],
-        "line": {"shape": "hv", "color": charts.RED, "width": 1.5},
+        "line": {"shape": "hv", "color": charts.INK, "width": 1},
         "marker": {"size": 7, "symbol": "diamond"},
         "hovertemplate": "%{text}<br>%{x:,.2f}, %{y:.2f}<extra></extra>",
     }
@@ -92,7 +96,10 @@ def _cost(selection: Selection, cost: str, key: str) -> tuple[charts.Chart, list
     ]
     budget = frame["cost"].median()
     best = front[front["cost"] <= budget].index[-1]
-    caption = f"Up to the median {name}, {budget:,.1f}{unit}, the best is {standings.label(best)} with {points(front['score'][best])}.{remark}"
+    caption = (
+        f"Up to the median {name}, {budget:,.1f}{unit}, "
+        f"the best is {standings.label(best)} with {points(front['score'][best])}.{remark}"
+    )
     figure = charts.chart(
         f"{label} against {name}",
         caption,
@@ -110,9 +117,7 @@ def _apart(front: pd.DataFrame, wanted: "pd.Index[int]") -> list[int]:
     """Those of the wanted models whose names would not be written over each other."""
     kept: list[int] = []
     for at in front.index[::-1]:
-        if at in wanted and (
-            not kept or front["score"][kept[-1]] - front["score"][at] > 0.06 * front["score"].max()
-        ):
+        if at in wanted and (not kept or front["score"][kept[-1]] - front["score"][at] > 0.06 * front["score"].max()):
             kept.append(at)
     return kept
 
@@ -136,13 +141,10 @@ def _over_time(selection: Selection, headroom: pd.DataFrame) -> charts.Chart:
             }
         )
     least, most = (
-        standings.suite.label(str(key))
-        for key in (headroom["headroom"].idxmin(), headroom["headroom"].idxmax())
+        standings.suite.label(str(key)) for key in (headroom["headroom"].idxmin(), headroom["headroom"].idxmax())
     )
     caption = f"{least} is nearest to saturation, with {points(headroom['headroom'].min())} points left"
-    caption += (
-        f"; {most} has the most room, {points(headroom['headroom'].max())}." if len(headroom) > 1 else "."
-    )
+    caption += f"; {most} has the most room, {points(headroom['headroom'].max())}." if len(headroom) > 1 else "."
     return charts.chart(
         "The best score so far",
         caption,
@@ -160,9 +162,8 @@ def _tuned_model(visit: Visit, tuning: pd.DataFrame) -> int | None:
     asked = visit.selection.standings.positions.get(visit["tuned"])
     if tuning.empty or asked in tuning.index:
         return None if tuning.empty else asked
-    return int(
-        pd.Series(visit.selection.standings.columns["likes"][tuning.index], tuning.index).fillna(0).idxmax()
-    )
+    likes = np.nan_to_num(visit.selection.standings.columns["likes"][tuning.index])
+    return int(tuning.index[int(likes.argmax())])
 
 
 def _tuning(standings: Standings, tuning: pd.DataFrame, tuned: int | None) -> charts.Chart:
@@ -205,10 +206,13 @@ def _tuning(standings: Standings, tuning: pd.DataFrame, tuned: int | None) -> ch
         )
     medians = tuning[keys].median()
     most, least = (
-        f"{standings.suite.label(str(key))} ({points(medians[key], signed=True)})"
+        f"{standings.suite.label(str(key))} ({points(medians[str(key)], signed=True)})"
         for key in (medians.idxmax(), medians.idxmin())
     )
-    caption = f"Over {count(len(tuning), 'pair')}, the median change is best on {most}{f' and worst on {least}' if len(keys) > 1 else ''}; whiskers reach the 5th and 95th percentiles."
+    caption = (
+        f"Over {count(len(tuning), 'pair')}, the median change is best on "
+        f"{most}{f' and worst on {least}' if len(keys) > 1 else ''}; whiskers reach the 5th and 95th percentiles."
+    )
     return charts.chart(
         "Each model minus its base",
         caption,
@@ -249,7 +253,10 @@ def _by_type(selection: Selection) -> charts.Chart | None:
         )
         for kind, row in medians.iterrows()
     ]
-    caption = f"The type {MODEL_TYPES[medians.index[0]].lower()} has the highest median average, {points(medians['average'].iloc[0])}; types differ in size too, so this is not the effect of tuning alone."
+    caption = (
+        f"The type {MODEL_TYPES[medians.index[0]].lower()} has the highest median average, "
+        f"{points(medians['average'].iloc[0])}; types differ in size too, so this is not the effect of tuning alone."
+    )
     return charts.chart(
         "Scores by model type", caption, traces, "Benchmark", "Median normalized score", 320, showlegend=True
     )
@@ -257,7 +264,10 @@ def _by_type(selection: Selection) -> charts.Chart | None:
 
 def _ranks(standings: Standings, other: str, ranks: pd.DataFrame) -> charts.Chart:
     traces, remark = charts.models(standings, ranks.index.to_numpy(), ranks["there"], ranks["here"], digits=0)
-    caption = f"Of the {len(ranks):,} models in both, the median one moves {count(round(ranks['move'].abs().median()), 'place')}; those above the line rank better here.{remark}"
+    caption = (
+        f"Of the {len(ranks):,} models in both, the median one moves "
+        f"{count(round(ranks['move'].abs().median()), 'place')}; those above the line rank better here.{remark}"
+    )
     return charts.chart(
         f"From {other} to {standings.suite.name}",
         caption,

@@ -1,0 +1,44 @@
+PYTHON ?= python3
+BIN := .venv/bin
+CHROMIUM := $(shell command -v chromium || command -v chromium-browser || command -v google-chrome)
+
+.PHONY: run install test lint browser requirements
+
+run: install
+	$(BIN)/leaderboard serve $(ARGS)
+
+install: .venv/installed
+
+test: lint browser
+	$(BIN)/pytest -n 2 $(ARGS)
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+
+# Debian's own build where that can be installed, else Playwright's.
+browser: .venv/installed-dev
+ifeq ($(CHROMIUM),)
+	{ [ "$$(id -u)" = 0 ] && grep -qs '^ID=debian' /etc/os-release && apt-get update -q && apt-get install -qy chromium; } \
+		|| $(BIN)/playwright install $$([ "$$(id -u)" = 0 ] && echo --with-deps) chromium
+endif
+
+# A Space's builder adds gradio[oauth,mcp], so the pins must hold with those; and they must install on 3.11.
+requirements: .venv/installed-dev
+	echo 'gradio[oauth,mcp]' | $(BIN)/uv pip compile pyproject.toml - --quiet --universal --python-version 3.11 \
+		--no-annotate --custom-compile-command 'make requirements' --output-file requirements.txt $(ARGS)
+
+$(BIN)/pip:
+	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml requirements.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint requirements.txt --editable .
+	$(BIN)/python -m compileall -q leaderboard
+	touch $@
+
+.venv/installed-dev: .venv/installed
+	$(BIN)/pip install --quiet --constraint requirements.txt --editable '.[dev]'
+	touch $@
