@@ -48,6 +48,13 @@ class Cells(NamedTuple):
     rows: list[list[str]]
 
 
+class Cause(NamedTuple):
+    code: str
+    level: str
+    benchmarks: str
+    messages: list[str]
+
+
 def span(low: float | None, high: float | None, signed: bool = False) -> str:
     return "not known" if low is None else f"{points(low, signed)} to {points(high, signed)}"
 
@@ -88,12 +95,20 @@ def scope(suite: Suite, placement: Placement) -> str | None:
     )
 
 
-def findings(suite: Suite, found: Iterable[Finding]) -> list[tuple[Finding, str]]:
-    """Each distinct message once, with the benchmarks that it is about."""
-    about: dict[tuple[str, str], list[Finding]] = {}
+def findings(suite: Suite, found: Iterable[Finding]) -> list[Cause]:
+    """Findings gathered by their code, in the order given."""
+    by_code: dict[str, list[Finding]] = {}
     for finding in found:
-        about.setdefault((finding.code, finding.message), []).append(finding)
-    return [(same[0], suite.labels([f.benchmark for f in same if f.benchmark])) for same in about.values()]
+        by_code.setdefault(finding.code, []).append(finding)
+    return [
+        Cause(
+            code,
+            same[0].level,
+            suite.labels(list(dict.fromkeys(f.benchmark for f in same if f.benchmark))),
+            list(dict.fromkeys(f.message for f in same)),
+        )
+        for code, same in by_code.items()
+    ]
 
 
 def rule(benchmark: Benchmark) -> str:
@@ -170,7 +185,7 @@ def scores(suite: Suite, found: Mapping[str, Score], mean: Average, places: Mapp
     rows = {key: [benchmark.label, "–", "", ""] for key, benchmark in suite.benchmarks.items()}
     for key, score in found.items():
         interval = (
-            ("~" if score.approximate else "") + span(score.low, score.high) if score.comparable else "not comparable"
+            ("≈ " if score.approximate else "") + span(score.low, score.high) if score.comparable else "not comparable"
         )
         rows[key][1:] = [
             points(score.normalized),
@@ -182,7 +197,7 @@ def scores(suite: Suite, found: Mapping[str, Score], mean: Average, places: Mapp
         rows["average"] = [
             "Average",
             points(mean.value),
-            ("~" if rough else "") + span(mean.low, mean.high),
+            ("≈ " if rough else "") + span(mean.low, mean.high),
             "",
         ]
     ranks = {key: f"{place.rank:,} of {place.of:,}" for key, place in places.items() if place.of}
@@ -375,7 +390,7 @@ def as_markdown(suite: Suite, report: Report) -> str:
         if run.baseline:
             sentences += [f"Against {run.baseline.model}: {run.baseline.summary}", run.baseline.caveat or ""]
         parts.append(markdown(" ".join(filter(None, sentences))) + "\n")
-        warnings = (f for f, _ in findings(suite, run.findings) if f.level != "note")
+        warnings = (f for f in run.findings if f.level != "note")
         parts.append("".join(f"- **{f.level.capitalize()}:** {markdown(f.message)}\n" for f in warnings))
     parts.append(
         markdown(

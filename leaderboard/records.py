@@ -116,6 +116,8 @@ class Task(Record, frozen=True):
     effective: int | None = None
     """How many were asked."""
     limited: bool = False
+    printed: bool = False
+    """From a printed table: rounded, and with only its standard errors to tell how many were asked."""
     group: str | None = None
     """The group that it ran in. A printed table may give `name` as an alias within that."""
     total: bool = False

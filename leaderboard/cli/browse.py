@@ -20,7 +20,7 @@ _TABLE_ROWS = 20
 def list_(
     search: Search = "",
     sort: Annotated[str, typer.Option(metavar="COLUMN", help="Best first, or say how: params:asc.")] = "rank",
-    weights: Annotated[str, typer.Option(metavar="bbh=2,musr=0", help="Your own average; 0 drops a benchmark.")] = "",
+    weights: Annotated[str, typer.Option(metavar="KEY=2,KEY=0", help="Your own average; 0 drops a benchmark.")] = "",
     filters: Annotated[
         list[str] | None,
         typer.Option("--filter", metavar="type=chat,merge", help="As on the page; can be repeated."),

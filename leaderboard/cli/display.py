@@ -124,9 +124,9 @@ def _arithmetic(suite: Suite, scores: Mapping[str, Score]) -> None:
 
 
 def _findings(suite: Suite, found: Iterable[Finding]) -> None:
-    for finding, about in phrases.findings(suite, found):
-        line(f"\n{finding.level}: {finding.code}" + (f" ({about})" if about else ""), _STYLES[finding.level])
-        line(finding.message)
+    for code, level, about, messages in phrases.findings(suite, found):
+        line(f"\n{level}: {code}" + (f" ({about})" if about else ""), _STYLES[level])
+        line("\n".join(messages))
 
 
 def _commands(title: str, commands: list[str]) -> None:

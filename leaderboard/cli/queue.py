@@ -1,5 +1,6 @@
 """`queue`: requests to evaluate a model, and the worker that runs them."""
 
+import os
 import shlex
 import time
 from pathlib import Path
@@ -127,8 +128,9 @@ def work(
     from leaderboard.submissions.worker import Worker
 
     with opened(quiet=True) as board:
+        log = board.home / f"worker-{os.getpid()}.log"
         worker = Worker(
-            board.queue, board.hub, board.snapshot().suites, board.add, board.save, say, backend, include_path
+            board.queue, board.hub, board.snapshot().suites, board.add, board.save, say, log, backend, include_path
         )
         while True:
             try:

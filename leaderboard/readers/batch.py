@@ -1,6 +1,7 @@
 """Reading several files and folders together, so that sample logs find their runs."""
 
 import os
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,7 +12,7 @@ from msgspec.structs import replace
 from leaderboard.errors import LeaderboardError
 from leaderboard.readers import detect, samples
 from leaderboard.readers.decode import NotResults
-from leaderboard.records import Ratings, Run, Sheet, Table
+from leaderboard.records import Finding, Ratings, Run, Sheet, Table
 from leaderboard.suites import Suite, Suites
 from leaderboard.text import clean, count, listing
 
@@ -62,14 +63,15 @@ class Batch:
 def read_inputs(inputs: Iterable[Input], suites: Suites, prefer: Suite, progress: Progress | None = None) -> Batch:
     """Reads all that it can. `prefer` is the suite whose names for a table's columns are tried first."""
     batch, ordered = Batch(), [prefer, *(suite for suite in suites.values() if suite is not prefer)]
-    logs: list[samples.Log] = []
+    logs: list[tuple[samples.Log, Run | None]] = []
     passed_over = []
     files = list(_files(inputs, batch))
     for number, (name, source, in_folder) in enumerate(files, 1):
         if progress:
             progress(f"Reading {Path(name).name} ({number:,} of {len(files):,})")
         try:
-            for item in _items(name, source, ordered):
+            items = _items(name, source, ordered)
+            for item in items:
                 match item:
                     case Run():
                         batch.runs.append(item)
@@ -79,8 +81,8 @@ def read_inputs(inputs: Iterable[Input], suites: Suites, prefer: Suite, progress
                         batch.ratings.append((name, item))
                     case Sheet():
                         batch.sheets.append(item)
-                    case samples.Log():
-                        logs.append(item)
+                    case samples.Log():  # a dump holds its own run's samples; a log file needs its run found
+                        logs.append((item, items[0] if isinstance(items[0], Run) else None))
                     case str():
                         batch.notes.append(item)
         except OSError as error:
@@ -90,8 +92,7 @@ def read_inputs(inputs: Iterable[Input], suites: Suites, prefer: Suite, progress
                 passed_over.append(Path(name).name)
             else:
                 batch.problems.append(f"{name}: {error}")
-    for log in logs:
-        _attach(log, batch, ordered)
+    _attach(logs, batch, ordered)
     if passed_over:
         message = f"Passed over {count(len(passed_over), 'file')} with no results: {listing(passed_over, 5)}."
         (batch.problems if len(passed_over) == len(files) else batch.notes).append(message)
@@ -127,17 +128,17 @@ def _items(name: str, source: Any, suites: list[Suite]) -> list[detect.Item]:
     return detect.read_stream(source, name, suites)
 
 
-def _attach(log: samples.Log, batch: Batch, suites: list[Suite]) -> None:
-    try:
-        run = samples.run_of(log, batch.runs)
-    except LeaderboardError as error:
-        batch.problems.append(f"{log.file}: {error}")
-        return
-    try:
-        sheet, mismatch = samples.sheet(log, run, suites)
-    except LeaderboardError as error:
-        batch.notes.append(f"{log.file}: {error}")
-        return
-    batch.sheets.append(sheet)
-    if mismatch:
-        batch.runs = [replace(run, notes=(*run.notes, mismatch)) if r.id == run.id else r for r in batch.runs]
+def _attach(logs: list[tuple[samples.Log, Run | None]], batch: Batch, suites: list[Suite]) -> None:
+    mismatches: dict[str, list[Finding]] = defaultdict(list)
+    for log, run in logs:
+        try:
+            run = run or samples.run_of(log, batch.runs)
+            sheet, mismatch = samples.sheet(log, run, suites)
+        except LeaderboardError as error:
+            (batch.notes if run else batch.problems).append(f"{log.file}: {error}")
+            continue
+        batch.sheets.append(sheet)
+        if mismatch:
+            mismatches[run.id].append(mismatch)
+    if mismatches:
+        batch.runs = [replace(run, notes=(*run.notes, *mismatches[run.id])) for run in batch.runs]

@@ -68,7 +68,7 @@ def read_stream(stream: IO[bytes], file: str, suites: list[Suite]) -> list[Item]
     text = to_text(stream.read())
     if re.match(r'\{|\[\s*[\[{\]"]|"[^"\n]*"\s*:', opening):
         return read_json(to_json(text), file, suites)
-    if table := grid.from_text(text):
+    if table := grid.from_text(text) or grid.from_text(printed.with_header(text)):
         return read_grid(table, file, suites)
     raise NotResults(f"it is neither JSON nor a table with a `model` column. {_WANTED}, or the table that it prints.")
 

@@ -19,6 +19,17 @@ _ROUNDED = Finding(
 )
 
 
+def with_header(text: str) -> str:
+    """Puts the header on rows that were copied without it, or printed under the letters A to I.
+
+    lm-eval prints those with some releases of the library that lays its table out.
+    """
+    rows = re.sub(r"(?m)^(\| *[A-I] *){9}\|\s*$", "", text)
+    first = re.search(r"(?m)^\|([^|\n]*\|){5} *[↑↓] *\|", rows)
+    header = "|Tasks|Version|Filter|n-shot|Metric| |Value| |Stderr|\n"
+    return rows[: first.start()] + header + rows[first.start() :] if first else ""
+
+
 def is_printed(grid: Grid) -> bool:
     return bool(grid.first("tasks", "task", "groups")) and {"metric", "value"} <= grid.columns.keys()
 
@@ -38,7 +49,9 @@ def read(grid: Grid, file: str) -> Run:
             group = group if cell.startswith("-") else name
         if not (name and row["metric"]):
             continue
-        task = tasks.setdefault((name, shots), Task(name, {}, shots, limited=bool(finite(limit)), group=group))
+        task = tasks.setdefault(
+            (name, shots), Task(name, {}, shots, limited=bool(finite(limit)), printed=True, group=group)
+        )
         for suffix, column in (("", "value"), ("_stderr", "stderr")):
             value = row.number(column)
             value = value / 100 if value is not None and "%" in row[column] else value

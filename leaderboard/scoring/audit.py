@@ -35,6 +35,7 @@ def assess(suite: Suite, benchmark: Benchmark, contents: Contents) -> Assessment
 
 
 def assess_tasks(benchmark: Benchmark, tasks: dict[str, Task]) -> Assessment:
+    tasks = {part: _with_implied_count(benchmark, part, task) for part, task in tasks.items()}
     measured = {part: value for part, task in tasks.items() if (value := _measure(benchmark, part, task))}
     unusable = list(_unusable(benchmark, tasks, measured))
     findings = [*unusable, *_set_up(benchmark, tasks)]
@@ -126,6 +127,23 @@ def _metric_keys(benchmark: Benchmark, task: Task) -> list[str] | None:
     return [key.lower() for key in keys] if all(keys) else None
 
 
+def _with_implied_count(benchmark: Benchmark, part: str, task: Task) -> Task:
+    """A printed table gives no counts, but the error of a share is sqrt(p(1-p)/(n-1)).
+
+    Four decimals fix n only to some percent, so just a clear shortfall or excess is believed.
+    """
+    questions, keys = benchmark.parts[part].questions, _metric_keys(benchmark, task)
+    if not (task.printed and questions and keys and benchmark.is_fraction):
+        return task
+    p, stderr = task.metrics[keys[0]], task.metrics.get(keys[0].replace(",", "_stderr,", 1))
+    if not (p and stderr and 0 < p < 1 and 0.001 < stderr < 1):
+        return task
+    implied = round(p * (1 - p) / stderr**2 + 1)
+    if implied < 0.85 * questions:
+        return replace(task, limited=True, original=questions, effective=implied)
+    return replace(task, original=implied, effective=implied) if implied > 2.5 * questions else task
+
+
 def _measure(benchmark: Benchmark, part: str, task: Task) -> Measured | None:
     keys = _metric_keys(benchmark, task) or []
     values = [value for key in keys if (value := task.metrics[key]) is not None]
@@ -164,17 +182,21 @@ def _unusable(benchmark: Benchmark, tasks: dict[str, Task], measured: dict[str, 
 
 def _set_up(benchmark: Benchmark, tasks: dict[str, Task]) -> Iterator[Finding]:
     label = benchmark.label
+    about = "about " if any(task.printed for task in tasks.values()) else ""
     sizes = [(task.original, benchmark.parts[part].questions) for part, task in tasks.items()]
     if other := [(seen, wanted) for seen, wanted in sizes if seen is not None and wanted and seen != wanted]:
         seen, wanted = map(sum, zip(*other, strict=True))
         message = (
-            f"{label} ran on a set of {seen:,} questions where the board's has {wanted:,}. The score is for another "
+            f"{label} ran on a set of {about}{seen:,} questions where the board's has {wanted:,}. "
+            "The score is for another "
             f"test, so it {_LEFT_OUT}. Rerun with a current lm-eval and its own task files."
         )
         yield _finding("wrong-question-set", "blocking", benchmark, message)
     if any(task.limited for task in tasks.values()):
-        asked, whole = (sum(getattr(t, field) or 0 for t in tasks.values()) for field in ("effective", "original"))
-        extent = f"on {asked:,} of {whole:,} questions" if asked and whole else "with a limit"
+        asked, whole = (
+            sum(getattr(t, field) or 0 for t in tasks.values() if t.limited) for field in ("effective", "original")
+        )
+        extent = f"on {about}{asked:,} of {whole:,} questions" if asked and whole else "with a limit"
         message = f"{label} ran {extent}, so its score is noisy and the rank provisional. Rerun without --limit."
         yield _finding("limited-run", "warning", benchmark, message)
     shots = sorted({task.shots for task in tasks.values() if task.shots is not None} - {benchmark.shots})

@@ -51,7 +51,7 @@ def columns(suite: Suite) -> dict[str, Column]:
             "interval",
             "± 95%",
             "interval",
-            "Sampling error of the average; ~ marks an approximate one",
+            "Sampling error of the average; ≈ marks an approximate one",
             shown=True,
         ),
         Column("range", "Rank range", "range", "The ranks that sampling error cannot tell apart", shown=True),

@@ -61,6 +61,8 @@ class Worker:
     save: Callable[[], object]
     """Exchanges records with the mirror, if there is one, and only warns of an outage."""
     say: Progress
+    log: Path
+    """Where lm-eval's output goes."""
     backend: str = "hf"
     include_path: Path | None = None
     beat_seconds: float = BEAT_SECONDS
@@ -76,7 +78,7 @@ class Worker:
         request = self.queue.claim(self.name, self.suites)
         if request is None:
             return None
-        self.say(f"Running {request.model.name} ({request.model.precision})")
+        self.say(f"Running {request.model.name} ({request.model.precision}); its log is {self.log}")
         try:
             self.store(self._evaluate(request))
             self.queue.record(Finished(request.id, self.name))
@@ -120,7 +122,7 @@ class Worker:
 
     def _run(self, arguments: list[str], folder: Path) -> None:
         environment = os.environ | {"HF_DATASETS_TRUST_REMOTE_CODE": "0"}
-        with (folder / "log").open("wb") as log:
+        with self.log.open("wb") as log:
             process = subprocess.Popen(
                 [sys.executable, "-m", "lm_eval", *arguments],
                 cwd=folder,
@@ -139,8 +141,7 @@ class Worker:
             process.kill()
             process.wait()
         if process.returncode:
-            lines = (folder / "log").read_bytes()[-20_000:].decode(errors="replace").strip().splitlines()
-            self.say("\n".join(lines[-20:]))
+            lines = self.log.read_bytes()[-20_000:].decode(errors="replace").strip().splitlines()
             cause = next(
                 (line for line in reversed(lines) if re.match(r"[\w.]*(Error|Exception)\b", line)),
                 "".join(lines[-1:]),

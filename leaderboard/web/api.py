@@ -30,7 +30,7 @@ def add_endpoints(site: Site) -> None:
         limit: int | None = None,
         suite: str = DEFAULT_SUITE,
     ) -> list[dict[str, Any]]:
-        """The matching rows of the board. Weights are like `bbh=2,musr=0`, filters like {"type": "chat"}."""
+        """The matching rows of the board. Weights are like `KEY=2,KEY=0`, filters like {"type": "chat"}."""
         with _explaining():
             return export.objects(board.select(View.query(suite, search, sort, weights, filters)), limit)
 

@@ -146,7 +146,7 @@ def _text(selection: Selection, column: Column, at: int, value: Any) -> str:
         case "move":
             return f"{'▲' if value > 0 else '▼'} {abs(value):,.0f}" if value else "="
         case "interval":
-            return f"{'~' if selection.standings.columns['approximate'][at] else ''}{value:.2f}"
+            return f"{'≈' if selection.standings.columns['approximate'][at] else ''}{value:.2f}"
         case "range":
             return f"{value:,.0f}–{selection.ranking.worst[at]:,.0f}"
         case "decimal":

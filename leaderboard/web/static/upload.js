@@ -53,14 +53,17 @@ on("change", ".lb input[type=file]", async (input) => {
   await sendFiles([...input.files].map((file) => [file.webkitRelativePath || file.name, file]), "more" in input.dataset);
   input.value = "";
 });
-on("dragover", ".drop", (zone, event) => {
+const takesDrop = (event) => currentTab() === "rank" && event.dataTransfer.types.includes("Files");
+on("dragover", "body", (_, event) => {
+  if (!takesDrop(event)) return;
   event.preventDefault();
-  zone.classList.add("over");
+  $(".drop").classList.add("over");
 });
-on("dragleave", ".drop", (zone) => zone.classList.remove("over"));
-on("drop", ".drop", async (zone, event) => {
+on("dragleave", "body", () => $(".drop")?.classList.remove("over"));
+on("drop", "body", async (_, event) => {
+  if (!takesDrop(event)) return;
   event.preventDefault();
-  zone.classList.remove("over");
+  $(".drop").classList.remove("over");
   const items = [...event.dataTransfer.items].filter((item) => item.kind === "file");
   const found = items.map((item) => (item.webkitGetAsEntry() ? droppedFiles(item.webkitGetAsEntry()) : [[item.getAsFile().name, item.getAsFile()]]));
   await sendFiles((await Promise.all(found)).flat());

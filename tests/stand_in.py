@@ -1,0 +1,177 @@
+"""A small Hugging Face Hub on loopback, for the real huggingface-hub client to talk to."""
+
+import base64
+import hashlib
+import json
+import re
+import threading
+import time
+import uuid
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import unquote, urlsplit
+
+TOKEN = "hf_standin0123456789"
+
+
+@dataclass
+class Repo:
+    files: dict = field(default_factory=dict)
+    private: bool = False
+    gated: bool = False
+    info: dict = field(default_factory=dict)
+    variables: dict = field(default_factory=dict)
+    secrets: dict = field(default_factory=dict)
+    head: str = field(default_factory=lambda: hashlib.sha1(uuid.uuid4().bytes).hexdigest())
+    history: dict = field(default_factory=dict)
+
+
+class StandIn(ThreadingHTTPServer):
+    daemon_threads = True
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.lock = threading.Lock()
+        self.reset()
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def reset(self):
+        self.repos, self.requests = {}, []
+        self.fault = None
+        """A status, `stall` or `cut`, for the requests whose path has `fault_on` in it."""
+        self.fault_on = ""
+        self.before_commit = None
+
+    def dataset(self, name, files, **more):
+        self.repos["dataset", name] = Repo(dict(files), **more)
+        return self.repos["dataset", name]
+
+    def model(self, name, *, params=7e9, licence="mit", card=True, config=None, template=None, gated=False):
+        files = {
+            "config.json": json.dumps({"architectures": ["TinyForCausalLM"], **(config or {})}).encode(),
+            "tokenizer_config.json": json.dumps({"chat_template": template}).encode(),
+            **({"README.md": b"# A model"} if card else {}),
+        }
+        info = {"cardData": {"license": licence}, "safetensors": params and {"total": int(params), "parameters": {}}}
+        self.repos["model", name] = Repo(files, gated=gated, info=info)
+        return self.repos["model", name]
+
+    def handle_error(self, request, client_address):
+        """Clients that give up on a stall are expected."""
+
+
+class Handler(BaseHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+    def do_GET(self):
+        hub, path = self.server, unquote(urlsplit(self.path).path)
+        body = self.rfile.read(int(self.headers.get("content-length", 0)))
+        hub.requests.append((self.command, path))
+        fault = hub.fault if hub.fault_on in path else None
+        if fault == "stall":
+            time.sleep(3)
+        if "/commit/" in path and (interruption := hub.before_commit):
+            hub.before_commit = None
+            interruption()
+        with hub.lock:
+            status, content, headers = (
+                (fault, {"error": "a fault"}, {}) if isinstance(fault, int) else self.answer(path, body)
+            )
+        content = content if isinstance(content, bytes) else json.dumps(content).encode()
+        self.send_response(status)
+        for name, value in {"content-length": len(content), "content-type": "application/json", **headers}.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        if self.command != "HEAD":
+            self.wfile.write(content[: len(content) // 2] if fault == "cut" else content)
+
+    do_POST = do_HEAD = do_GET
+
+    def answer(self, path, body):
+        hub, signed_in = self.server, self.headers.get("authorization") == f"Bearer {TOKEN}"
+        if self.command == "POST" and not signed_in:
+            return (
+                401,
+                {"error": "Invalid credentials"},
+                {"X-Error-Message": "Invalid credentials in Authorization header"},
+            )
+        if path == "/api/whoami-v2":
+            return 200, {"name": "olive"}, {}
+        if path == "/api/validate-yaml":
+            return 200, {}, {}
+        if path == "/api/repos/create":
+            asked = json.loads(body)
+            key = asked["type"], f"{asked['organization']}/{asked['name']}"
+            status = 409 if key in hub.repos else 200
+            hub.repos.setdefault(
+                key, Repo(private=asked.get("visibility") == "private", info={"sdk": asked.get("sdk")})
+            )
+            return status, {"url": f"{hub.url}/{key[0]}s/{key[1]}"}, {}
+        found = re.fullmatch(
+            r"(?:/api)?(?:/(model|dataset|space)s)?/([^/]+/[^/]+)(?:/([\w-]+)(?:/([^/]+)(?:/(.*))?)?)?", path
+        )
+        kind, name, verb, revision, inner = found.groups("") if found else [""] * 5
+        repo = hub.repos.get((kind or "model", name))
+        if repo is None or (repo.private and not signed_in):
+            return 404 if signed_in else 401, {}, {"X-Error-Code": "RepoNotFound"}
+        if revision not in ("", "main", repo.head, *repo.history):
+            return 404, {}, {"X-Error-Code": "RevisionNotFound"}
+        files = repo.history.get(revision, repo.files)
+        match verb:
+            case "" | "revision":
+                siblings = [{"rfilename": file} for file in files]
+                return (
+                    200,
+                    {
+                        "id": name,
+                        "sha": repo.head,
+                        "private": repo.private,
+                        "gated": repo.gated and "auto",
+                        "siblings": siblings,
+                        **repo.info,
+                    },
+                    {},
+                )
+            case "tree":
+                listed = [
+                    {"type": "file", "path": file, "size": len(content), "oid": hashlib.sha1(content).hexdigest()}
+                    for file, content in files.items()
+                    if not inner or file.startswith(f"{inner}/")
+                ]
+                return (404, {}, {"X-Error-Code": "EntryNotFound"}) if inner and not listed else (200, listed, {})
+            case "resolve" if repo.gated and not signed_in:
+                return 401, {}, {"X-Error-Code": "GatedRepo"}
+            case "resolve" if inner in files:
+                return (
+                    200,
+                    files[inner],
+                    {"ETag": f'"{hashlib.sha1(files[inner]).hexdigest()}"', "X-Repo-Commit": repo.head},
+                )
+            case "preupload":
+                asked = json.loads(body)["files"]
+                return (
+                    200,
+                    {"files": [{"path": f["path"], "uploadMode": "regular", "shouldIgnore": False} for f in asked]},
+                    {},
+                )
+            case "commit":
+                return self.commit(repo, f"{hub.url}/{kind}s/{name}", [json.loads(line) for line in body.splitlines()])
+            case "variables" | "secrets":
+                if body:
+                    getattr(repo, verb)[json.loads(body)["key"]] = json.loads(body)["value"]
+                return 200, {key: {"value": value} for key, value in repo.variables.items()}, {}
+        return 404, {}, {"X-Error-Code": "EntryNotFound"}
+
+    def commit(self, repo, url, lines):
+        if lines[0]["value"].get("parentCommit", repo.head) != repo.head:
+            return 412, {"error": "A commit has happened since"}, {}
+        repo.history[repo.head] = dict(repo.files)
+        for line in lines[1:]:
+            if line["key"] == "file":
+                repo.files[line["value"]["path"]] = base64.b64decode(line["value"]["content"])
+            else:
+                del repo.files[line["value"]["path"]]
+        repo.head = hashlib.sha1(uuid.uuid4().bytes).hexdigest()
+        return 200, {"commitUrl": f"{url}/commit/{repo.head}", "commitOid": repo.head}, {}

@@ -1,0 +1,142 @@
+"""What each chart draws, against a computation from the rows that shares no code with it."""
+
+import statistics
+
+import numpy as np
+import pytest
+from builders import KEYS, published_rows, results, save
+from scipy import stats
+
+from leaderboard.analysis import normalization, trends
+from leaderboard.analysis.correlations import correlation
+from leaderboard.web import charts
+
+ROWS = published_rows()
+
+
+def score(row, key):
+    return row["model_average_score" if key == "average" else f"evaluations_{key}_normalized_score"]
+
+
+def shas(selection, positions):
+    return selection.standings.columns["revision"][positions].tolist()
+
+
+@pytest.mark.parametrize(("method", "reference"), [("pearson", stats.pearsonr), ("spearman", stats.spearmanr)])
+def test_correlations_follow_the_search_and_equal_scipys(filled, method, reference):
+    rows = [row for row in ROWS if "Qwen" in row["model_name"]]
+    expected = reference(*([score(row, key) for row in rows] for key in ("bbh", "math")))[0]
+    assert filled.correlate(method, search="qwen")["bbh"]["math"] == pytest.approx(expected, abs=1e-12)
+
+
+def test_a_correlations_interval_and_its_limits():
+    x, y = np.random.default_rng(1).normal(size=(2, 40))
+    found = correlation(x, x + y, "pearson")
+    assert (found.low, found.high) == pytest.approx(tuple(stats.pearsonr(x, x + y).confidence_interval()), abs=1e-4)
+    assert correlation(x[:7], y[:7], "pearson").r is None and correlation(x, 0 * y, "spearman").r is None
+
+
+def test_arena_and_other_suites_join_where_models_overlap(board):
+    found = board.variables(board.select({})).correlate("pearson")
+    both = board.list().merge(board.list(suite="open-llm-v1"), on="model")
+    assert found["bbh", "open-llm-v1:arc"][:2] == (19, pytest.approx(stats.pearsonr(both["bbh"], both["arc"])[0]))
+    assert found["arena", "average"].n == 22 and "arena" not in board.list()
+
+
+def test_raw_against_normalized(filled):
+    standings = filled.select({}).standings
+    for key, row in normalization.difficulty(standings).iterrows():
+        assert row["raw"] == pytest.approx(100 * statistics.median(r[f"evaluations_{key}_value"] for r in ROWS))
+        assert row["normalized"] == pytest.approx(statistics.median(score(r, key) for r in ROWS))
+    raw = stats.rankdata([-round(sum(r[f"evaluations_{key}_value"] for key in KEYS), 9) for r in ROWS], "min")
+    official = stats.rankdata([-score(r, "average") for r in ROWS], "min")
+    shift = normalization.rank_shift(standings)
+    assert dict(zip(standings.columns["revision"][shift.index], shift["move"], strict=True)) == {
+        row["model_sha"]: a - b for row, a, b in zip(ROWS, raw, official, strict=True)
+    }
+
+
+@pytest.mark.parametrize(("cost", "column"), [("params", "metadata_params_billions"), ("co2", "metadata_co2_cost")])
+def test_the_pareto_front(filled, cost, column):
+    points = [(row[column], score(row, "math")) for row in ROWS if row[column] > 0]
+    expected = {p for p in points if not any(q != p and q[0] <= p[0] and q[1] >= p[1] for q in points)}
+    frame = trends.against_cost(filled.select({}), cost, "math")
+    assert (
+        len(frame) == len(points) and set(frame[frame["front"]][["cost", "score"]].itertuples(index=False)) == expected
+    )
+
+
+def test_records_and_headroom(filled):
+    selection = filled.select({})
+    dated = [(row["metadata_submission_date"], score(row, "gpqa")) for row in ROWS]
+    expected = sorted({p for p in dated if not any(q != p and q[0] <= p[0] and q[1] >= p[1] for q in dated)})
+    records = trends.records_over_time(selection, "gpqa")
+    assert [(f"{date:%Y-%m-%d}", value) for date, value in records.itertuples(index=False)] == expected
+    cut = str(np.datetime64(max(dated)[0]) - np.timedelta64(90, "D"))
+    line = trends.headroom(selection).loc["gpqa"]
+    best = expected[-1][1]
+    assert (line["headroom"], line["gain"]) == pytest.approx((100 - best, best - max(v for d, v in dated if d <= cut)))
+
+
+def test_tuning_and_types(filled):
+    selection = filled.select({})
+    expected = {ROWS[n]["model_sha"]: score(ROWS[n], "bbh") - score(ROWS[n - 1], "bbh") for n in range(4, 200, 5)}
+    tuning = trends.tuning(selection)
+    assert dict(zip(shas(selection, tuning.index), tuning["bbh"], strict=True)) == pytest.approx(expected)
+    chat = [score(row, "musr") for row in ROWS if row["model_type"] == "chatmodels"]
+    assert trends.by_type(selection).loc["chat", ["musr", "models"]].tolist() == pytest.approx(
+        [statistics.median(chat), len(chat)]
+    )
+
+
+def test_ranks_across_suites_are_among_the_models_in_both(board):
+    selection = board.select({})
+    ranks = trends.across_suites(selection, board.snapshot().standings("open-llm-v1"))
+    both = board.list().merge(board.list(suite="open-llm-v1"), on="model")
+    expected = stats.rankdata(-both["average_y"]) - stats.rankdata(-both["average_x"])
+    assert dict(zip(selection.standings.columns["model"][ranks.index], ranks["move"], strict=True)) == dict(
+        zip(both["model"], expected, strict=True)
+    )
+
+
+def test_a_histogram_counts_everyone_and_thinning_keeps_outliers():
+    x, y = np.random.default_rng(2).uniform(0, 40, size=(2, 20_000))
+    x[7] = y[7] = 100
+    assert charts.histogram(x, "x", "red")["y"].sum() == 20_000
+    drawn = charts.spread_out(x, y)
+    assert 7 in drawn and 500 < len(drawn) <= charts.MOST_POINTS
+
+
+@pytest.mark.parametrize("suite", ["open-llm-v2", "open-llm-v1", "instruct", "single", "empty"])
+@pytest.mark.parametrize("search", ["", "matches nothing"])
+def test_every_tab_renders_valid_titled_charts_on_any_board(board, home, suite, search):
+    import html
+    import json
+    import re
+
+    import plotly.graph_objects as go
+
+    from leaderboard.web.identity import User
+    from leaderboard.web.site import Site, Visit
+    from leaderboard.web.tabs import PANELS
+
+    save(home / "suites/single.toml", '[benchmarks.one]\ntask = "leaderboard_mmlu_pro"\nchoices = 10\n')
+    save(home / "suites/empty.toml", '[benchmarks.none]\ntask = "none"\n')
+    board.import_([results("a/one", 0.4), results("a/two", 0.5, arguments="peft=a/three"), results("a/short", limit=2)])
+    site, ids = Site(board), board.list(suite=suite)["id"].tolist()
+    upload = site.uploads.keep(board.read([results("a/one"), results("a/new", 0.3)], suite))
+    params = {
+        "suite": suite,
+        "q": search,
+        "compare": ",".join(ids[:2] + ids[-1:]),
+        "entry": "".join(ids[-1:]),
+        "upload": upload,
+    }
+    for name, panel in PANELS.items():
+        if name == "details" and not ids:
+            continue
+        page = panel(Visit(site, params, User("owner", True)))
+        assert not re.search(r"\b(nan|None|NaT)\b", re.sub("<[^>]*>", " ", page).replace("None of", "")), name
+        for figure in (json.loads(html.unescape(spec)) for spec in re.findall('data-plot="([^"]*)"', page)):
+            layout = go.Figure(json.loads(json.dumps(figure).replace(charts.INK, "black"))).layout
+            assert layout.xaxis.title.text and layout.yaxis.title.text

@@ -1,0 +1,217 @@
+"""The real huggingface-hub client against the stand-in: syncing, mirroring and deploying."""
+
+import json
+import shutil
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from builders import hub_parquet, results, save
+from harness import ROOT, run, serving
+from stand_in import TOKEN
+
+from leaderboard import Board, LeaderboardError
+from leaderboard.records import Model
+from leaderboard.submissions.requests import Submitted, Voted
+
+CONTENTS, STORAGE = "open-llm-leaderboard/contents", "olive/records"
+FAULTS = {
+    401: "401",
+    403: "refused access",
+    404: "does not have it",
+    429: "rate limit",
+    500: "server error",
+    "stall": "stalled",
+    "cut": "cut off",
+}
+
+
+@pytest.fixture
+def mirrored(hub, monkeypatch, tmp_path):
+    """Makes boards on different machines that share one dataset."""
+    monkeypatch.setenv("LEADERBOARD_DATASET", STORAGE)
+    return lambda name: Board(tmp_path / name)
+
+
+def test_sync_lists_the_dataset_and_joins_its_shards(home, hub):
+    hub.dataset(
+        CONTENTS, {"README.md": b"", "data/any-0.parquet": hub_parquet(30), "data/any-1.parquet": hub_parquet(40)}
+    )
+    assert "now has 70 rows; it had 64" in run(home, "sync").stderr
+    assert "Nothing changed" in run(home, "sync").stderr
+    hub.requests.clear()
+    assert "offline" in run(home, "sync", status=1, env={"HF_HUB_OFFLINE": "1"}).stderr and hub.requests == []
+
+
+def test_the_first_leaderboard_syncs_too(board, hub):
+    from leaderboard.store.export import parquet
+
+    scores = {name: [50.0] for name in ("ARC", "HellaSwag", "MMLU", "TruthfulQA", "Winogrande", "GSM8K", "Average ⬆️")}
+    hub.dataset(
+        "open-llm-leaderboard-old/contents",
+        {"data/t.parquet": parquet({"fullname": ["a/b"], "Model sha": ["1"]} | scores)},
+    )
+    assert board.sync(suite="open-llm-v1").entries["open-llm-v1"] == 1
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_failed_download_says_why_and_leaves_the_board_whole(filled, hub, monkeypatch, fault):
+    monkeypatch.setenv("LEADERBOARD_HUB_TIMEOUT", "0.5")
+    hub.dataset(CONTENTS, {"data/train.parquet": hub_parquet()})
+    hub.fault, hub.fault_on = fault, "/resolve/"
+    with pytest.raises(LeaderboardError, match=f"{CONTENTS}.*{FAULTS[fault]}"):
+        filled.sync()
+    assert len(filled.list()) == 200
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_failed_push_says_why_and_is_sent_later(mirrored, hub, monkeypatch, caplog, fault):
+    monkeypatch.setenv("LEADERBOARD_HUB_TIMEOUT", "0.5")
+    first = mirrored("first")
+    hub.fault, hub.fault_on = fault, "/commit/"
+    first.import_(results())
+    assert FAULTS[fault] in caplog.text and first.mirror.pending()
+    hub.fault = None
+    first.mirror.sync()
+    second = mirrored("second")
+    second.mirror.pull()
+    assert first.mirror.pending() == [] and len(second.list("acme")) == 1
+
+
+def test_a_results_dataset_is_read_incrementally(board, hub):
+    files = {f"a/m{n}/results_1.json": json.dumps(results(f"a/m{n}")).encode() for n in range(3)} | {"x.json": b"{"}
+    repo = hub.dataset("team/results", files)
+    hub.fault, hub.fault_on = 429, "a/m2"
+    with pytest.raises(LeaderboardError, match="rate limit"):
+        board.sync(results="team/results")
+    hub.fault = None
+    assert len(board.list("/^a.m/")) == 2
+    assert "x.json: not valid JSON" in " ".join(board.sync(results="team/results").messages)
+    repo.files["a/m0/results_2.json"] = json.dumps(results("a/m0", 0.9, date=1.8e9)).encode()
+    hub.requests.clear()
+    board.sync(results="team/results")
+    assert [path.rpartition("/main/")[2] for _, path in hub.requests if "resolve" in path] == ["a/m0/results_2.json"]
+    assert board.list()["model"][0] == "a/m0"
+
+
+def test_subtasks_come_from_the_file_that_gives_the_published_score(board, hub):
+    example = json.loads((ROOT / "data/example.json").read_text())
+    folder = "meta-llama/Llama-2-7b-hf"
+    files = {
+        f"{folder}/results_1.json": json.dumps(example).encode(),
+        f"{folder}/results_2.json": json.dumps(results()).encode(),
+    }
+    hub.dataset("open-llm-leaderboard/results", files)
+    shown = board.show(folder, subtasks=True)
+    assert len(shown.benchmarks["bbh"].subtasks) == 24 and not shown.benchmarks["bbh"].approximate
+    assert [finding.benchmark for finding in shown.findings] == ["math"]  # re-scored since the example's file
+    assert shown.average == board.show(folder).average
+
+
+def test_two_writers_lose_nothing(mirrored, hub):
+    def write(name):
+        board = mirrored(name)
+        for number in range(4):
+            board.import_(results(f"{name}/m{number}"))
+        return board.mirror.pending()
+
+    with ThreadPoolExecutor() as pool:
+        assert list(pool.map(write, ["one", "two"])) == [[], []]
+    late = mirrored("late")
+    hub.before_commit = lambda: mirrored("one").import_(results("one/meanwhile"))
+    late.import_(results("late/m"))
+    assert len(late.list(filters={"source": "local"})) == 10 and hub.repos["dataset", STORAGE].private
+
+
+def test_10000_votes_come_back_in_few_requests(mirrored, hub):
+    first = mirrored("first")
+    first.queue.record(Submitted("r", "olive", "open-llm-v2", Model("a/b")))
+    template = first.journal.draft("queue", Voted("r", "USER", True))
+    from leaderboard.text import digest
+
+    for push in range(125):  # more pushes than the requests that restoring may take
+        for number in range(80):
+            content = template[1].replace(b"USER", b"user-%d-%d" % (push, number))
+            first.journal.write(f"{template[0].rpartition('-')[0]}-{digest(content, 24)}.json", content, flush=False)
+        first.mirror.sync()
+    hub.requests.clear()
+    second = mirrored("second")
+    second.mirror.pull()
+    print(f"{len(hub.requests)} requests")
+    assert len(second.queue.find("r").voters) == 10_000 and len(hub.requests) < 100
+
+
+def test_a_purge_reaches_the_mirror_and_other_machines(mirrored, hub):
+    first, second = mirrored("first"), mirrored("second")
+    first.import_(results("acme/unwanted"))
+    second.mirror.pull()
+    first.remove("acme/unwanted", purge=True)
+    second.mirror.sync()
+    assert len(second.list("acme")) == 0 and second.journal.names("payloads") == []
+    assert not any(b"unwanted" in content for content in hub.repos["dataset", STORAGE].files.values())
+
+
+def test_the_mirror_mends_a_damaged_record_and_cannot_write_outside_the_home(mirrored, hub, tmp_path):
+    board = mirrored("first")
+    board.import_(results())
+    [name] = board.journal.names("payloads")
+    (board.journal.root / name).write_text("damaged")
+    board = mirrored("first")
+    assert len(board.list("acme")) == 0
+    repo = hub.repos["dataset", STORAGE]
+    repo.files["bundles/odd.jsonl"], repo.head = b'{"name":"../../escaped.json","record":{}}\nnot json\n', "f" * 40
+    board.mirror.pull()
+    assert len(board.list("acme")) == 1 and not list(tmp_path.rglob("escaped.json"))
+
+
+def test_deploy_says_what_becomes_public_and_updates_in_place(board, home, hub):
+    board.import_(results())
+    save(home / "suites/own.toml", '[benchmarks.one]\ntask = "one"\n')
+    deployed = run(home, "deploy", "olive/board", input="")
+    assert deployed.stdout.strip() == f"{hub.url}/spaces/olive/board"
+    assert "will become public" in deployed.stderr and "1 local entry" in deployed.stderr
+    space = hub.repos["space", "olive/board"]
+    assert space.files.keys() >= {
+        "app.py",
+        "requirements.txt",
+        "seed/suites/own.toml",
+        "leaderboard/web/static/table.js",
+    }
+    assert b'python_version: "3.12"' in space.files["README.md"] and b"hf_oauth: true" in space.files["README.md"]
+    assert space.variables == {"LEADERBOARD_DATASET": "olive/board-records", "LEADERBOARD_MAINTAINERS": "olive"}
+    assert space.secrets == {"HF_TOKEN": TOKEN} and not any(
+        TOKEN.encode() in content for content in space.files.values()
+    )
+    assert hub.repos["dataset", "olive/board-records"].private and not space.private
+
+    assert "exists and is public" in run(home, "deploy", "olive/board", "--private", status=1).stderr
+    (home / "suites/own.toml").unlink()
+    space.variables |= {"LEADERBOARD_MAINTAINERS": "olive,otto", "LEADERBOARD_DATASET": "olive/elsewhere"}
+    run(home, "deploy", "olive/board", "--sdk", "docker", "--yes")
+    assert "seed/suites/own.toml" not in space.files and b"sdk: docker\napp_port: 7860" in space.files["README.md"]
+    assert space.variables == {"LEADERBOARD_DATASET": "olive/elsewhere", "LEADERBOARD_MAINTAINERS": "olive,otto"}
+
+
+def test_a_refused_space_mentions_the_paid_plan(home, hub):
+    hub.fault, hub.fault_on = 402, "/repos/create"
+    assert "paid plan" in run(home, "deploy", "olive/board", "--yes", status=1).stderr
+
+
+def test_staging_never_touches_other_files(home, tmp_path):
+    kept = save(tmp_path / "mine/notes.txt", "mine")
+    assert "holds other files" in run(home, "deploy", "a/b", "--dry-run", kept.parent, status=1).stderr
+    assert kept.exists()
+
+
+def test_the_wheel_stages_an_app_that_serves_the_owners_records(board, home, hub, tmp_path):
+    from hatchling.builders.wheel import WheelBuilder
+
+    [wheel] = WheelBuilder(str(ROOT)).build(directory=str(tmp_path), versions=["standard"])
+    shutil.unpack_archive(wheel, tmp_path / "installed", "zip")
+    board.import_(results(value=0.9))
+    run(home, "deploy", "olive/board", "--dry-run", tmp_path / "staged", cwd=tmp_path / "installed")
+    assert hub.requests == []
+    with serving(
+        tmp_path / "fresh", command=[sys.executable, "app.py"], cwd=tmp_path / "staged", env={"HF_HUB_OFFLINE": "1"}
+    ) as server:
+        assert "acme/base-7b" in server.client().get("/").text

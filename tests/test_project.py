@@ -1,0 +1,89 @@
+"""The project's files keep in step with each other."""
+
+import re
+import tomllib
+from importlib import metadata
+
+import pytest
+import typer
+from builders import KEYS
+from harness import ROOT
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from leaderboard.cli import app
+from leaderboard.store.filters import FILTERS
+from leaderboard.suites import Benchmark, parse_suite
+
+PAGES = [ROOT / "README.md", ROOT / "data/README.md", *(ROOT / "docs").glob("*.md")]
+SOURCE = {path: path.read_text() for path in (ROOT / "leaderboard").rglob("*.*") if path.suffix != ".pyc"}
+
+
+def page(name):
+    return (ROOT / f"docs/{name}.md").read_text()
+
+
+def blocks(name, language):
+    return re.findall(f"```{language}\n(.*?)```", page(name), re.DOTALL)
+
+
+def test_requirements_pin_just_what_pyproject_and_a_spaces_builder_need():
+    lines = (ROOT / "requirements.txt").read_text().splitlines()
+    pinned = [Requirement(line) for line in lines if not line.startswith("#")]
+    pins = {
+        canonicalize_name(r.name): next(iter(r.specifier)).version
+        for r in pinned
+        if not r.marker or r.marker.evaluate()
+    }
+    declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    waiting, needed = [Requirement(line) for line in (*declared, "gradio[oauth,mcp]")], set()
+    while waiting:
+        wanted = waiting.pop()
+        name = canonicalize_name(wanted.name)
+        assert name in pins and wanted.specifier.contains(pins[name]), f"{wanted}: run make requirements"
+        for extra in {"", *wanted.extras} - {done for other, done in needed if other == name}:
+            needed.add((name, extra))
+            inner = map(Requirement, metadata.requires(name) or ())
+            waiting += [r for r in inner if not r.marker or r.marker.evaluate({"extra": extra})]
+    assert {name for name, _ in needed} == pins.keys()
+    assert f"sdk_version: {pins['gradio']}\n" in (ROOT / "README.md").read_text()
+
+
+def test_no_benchmark_is_named_in_the_front_ends_or_the_store():
+    for path, text in SOURCE.items():
+        if path.relative_to(ROOT).parts[1] in ("web", "cli", "store"):
+            assert not re.search(rf"(?<!import )\b({'|'.join(KEYS)})\b(?!\.)", text), path
+
+
+def test_every_setting_command_and_key_is_documented():
+    settings = {name for text in SOURCE.values() for name in re.findall(r"LEADERBOARD_\w+", text)}
+    codes = {code for text in SOURCE.values() for code in re.findall(r'[fF]inding\(\s*"([a-z-]+)"', text)}
+    documented = {
+        "hosting": settings,
+        "ranking": codes,
+        "table": FILTERS,
+        "suites": set(Benchmark.__struct_fields__) - {"key"},
+        "api": typer.main.get_command(app).commands,
+    }
+    for name, words in documented.items():
+        assert words and [word for word in words if f"`{word}" not in page(name)] == []
+
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+def test_links_lead_somewhere(path):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", path.read_text()):
+        assert (path.parent / target).exists(), target
+        if anchor:
+            headings = re.findall("^#+ (.*)", (path.parent / target).read_text(), re.MULTILINE)
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+
+
+def test_the_examples_in_the_docs_run(board, monkeypatch, tmp_path, capsys):
+    monkeypatch.chdir(ROOT)
+    exec(blocks("api", "python")[0], {})
+    assert capsys.readouterr().out.startswith("8.718")
+    assert list(parse_suite("x", blocks("suites", "toml")[0]).benchmarks) == ["routing", "latency"]
+    (tmp_path / "plain.csv").write_text(blocks("inputs", "csv")[0])
+    board.import_(tmp_path / "plain.csv")
+    assert board.show("acme/tuned-7b").benchmarks["bbh"].normalized == 28.9
+    assert len(board.snapshot().query("USE store;" + blocks("storage", "sql")[0])) == 10

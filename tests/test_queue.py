@@ -1,0 +1,180 @@
+import json
+import shlex
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from builders import tiny_task
+from harness import run
+
+from leaderboard import Board, LeaderboardError
+from leaderboard.records import Model
+from leaderboard.submissions import worker
+from leaderboard.submissions.queue import Queue
+from leaderboard.submissions.requests import Failed, Submitted
+
+SUITES = ["open-llm-v2"]
+
+
+def wanted(name, **fields):
+    return Model(
+        name, **{"revision": "main", "precision": "bfloat16", "type": "chat", "weight_type": "original"} | fields
+    )
+
+
+def submit(board, name, user="ann", suite="open-llm-v2", **fields):
+    return board.queue.submit(board.hub, board.snapshot().standings(suite), wanted(name, **fields), user)
+
+
+def refusal(board, name, **fields):
+    with pytest.raises(LeaderboardError) as refused:
+        submit(board, name, **fields)
+    return str(refused.value)
+
+
+def test_a_submission_is_pinned_and_described_and_not_taken_twice(board, hub):
+    repo = hub.model("acme/m")
+    model = submit(board, "acme/m").model
+    assert (model.revision, model.params, model.license, model.architecture) == (repo.head, 7, "mit", "TinyForCausalLM")
+    assert "already in the queue" in refusal(board, "acme/m", revision=repo.head)
+    assert submit(board, "acme/m", precision="float16").position == 2
+
+
+def test_all_failures_come_at_once(board, hub):
+    hub.model("acme/bad", params=150e9, licence=None, card=False, config={"auto_map": {}})
+    lines = refusal(board, "acme/bad", chat_template=True, type="odd").splitlines()
+    assert [line.partition(":")[0] for line in lines] == [
+        "Type",
+        "Licence",
+        "Model card",
+        "Remote code",
+        "Size",
+        "Chat template",
+    ]
+
+
+def test_missing_gated_and_unreachable_are_told_apart(board, hub):
+    hub.model("acme/gated", gated=True)
+    hub.model("acme/private").private = True
+    assert "is not on the Hub" in refusal(board, "acme/none") and "is not on the Hub" in refusal(board, "acme/private")
+    assert "is gated" in refusal(board, "acme/gated")
+    assert "no revision 'v9'" in refusal(board, "acme/gated", revision="v9")
+    hub.fault = 503
+    assert "Hub is unreachable" in refusal(board, "acme/none")
+
+
+def test_sizes_and_bases(board, hub):
+    hub.model("acme/big", params=150e9)
+    hub.model("acme/lora", params=None)
+    assert "unknown" in refusal(board, "acme/lora")
+    assert "Base model: give" in refusal(board, "acme/lora", weight_type="adapter")
+    assert "Base model: acme/none is not on" in refusal(board, "acme/lora", weight_type="delta", base_model="acme/none")
+    request = submit(board, "acme/lora", weight_type="adapter", base_model="acme/big", precision="4bit")
+    [call] = worker.calls(board.snapshot().suites[request.suite], request)
+    assert call[3] == "pretrained=acme/big,peft=acme/lora,load_in_4bit=True,trust_remote_code=False"
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"revision": "main,trust_remote_code=True"},
+        {"revision": "--limit"},
+        {"revision": "main\n"},
+        {"precision": "float16,peft=x"},
+        {"weight_type": "adapter", "base_model": "a/b,trust_remote_code=True"},
+        {"name": "../../etc"},
+        {"name": "a/b c"},
+    ],
+)
+def test_no_field_can_add_an_argument_even_through_a_record(board, hub, fields):
+    hub.model("acme/m")
+    name = fields.pop("name", "acme/m")
+    assert refusal(board, name, **fields)
+    board.queue.record(Submitted("r", "x", "open-llm-v2", wanted(name, **fields)))
+    with pytest.raises(LeaderboardError):
+        worker.calls(board.snapshot().suites["open-llm-v2"], board.queue.find("r"))
+
+
+def test_five_in_seven_days(board, hub):
+    for number in range(6):
+        hub.model(f"acme/m{number}")
+    for number in range(5):
+        submit(board, f"acme/m{number}")
+    assert "5 submissions in seven days" in refusal(board, "acme/m5", user="Ann")
+    board.queue = Queue(board.journal, None, lambda: datetime.now(UTC) + timedelta(days=7, minutes=1))
+    assert submit(board, "acme/m5").position == 6
+
+
+def test_the_queue_runs_by_votes_then_age(board):
+    queue = board.queue
+    for name in "abc":
+        queue.record(Submitted(name, "ann", "open-llm-v2", wanted(f"acme/{name}")))
+    queue.vote("c", "bob")
+    assert [(request.id, request.position) for request in queue.requests()] == [("c", 1), ("a", 2), ("b", 3)]
+    with pytest.raises(LeaderboardError, match="already voted"):
+        queue.vote("c", "Bob")
+    queue.vote("c", "bob", on=False)
+    assert queue.top(SUITES).id == "a"
+
+
+def test_two_workers_never_take_one_request(hub, monkeypatch, tmp_path):
+    monkeypatch.setenv("LEADERBOARD_DATASET", "olive/records")
+    first, second = Board(tmp_path / "first"), Board(tmp_path / "second")
+    for name in "ab":
+        first.queue.record(Submitted(name, "ann", "open-llm-v2", wanted(f"acme/{name}")))
+    first.save()
+    taken = []
+    hub.before_commit = lambda: taken.append(
+        second.queue.claim("second", SUITES).id
+    )  # between the first's look and its claim
+    taken.append(first.queue.claim("first", SUITES).id)
+    assert taken == ["a", "b"] and second.queue.claim("third", SUITES) is None
+
+
+def test_a_dead_workers_request_returns_and_beats_do_not_pile_up(board):
+    now = datetime.now(UTC)
+    queue = Queue(board.journal, None, lambda: now)
+    queue.record(Submitted("a", "ann", "open-llm-v2", wanted("acme/a")))
+    queue.claim("first", SUITES)
+    names = board.journal.names()
+    for _ in range(5):
+        now += timedelta(minutes=10)
+        queue.beat("first")
+        assert queue.claim("second", SUITES) is None
+    assert board.journal.names() == names and queue.worker_seen().timestamp() == pytest.approx(now.timestamp())
+    now += timedelta(minutes=16)
+    queue.beat("second")
+    assert queue.claim("second", SUITES).id == "a"
+    queue.record(Failed("a", "first", "too late"))
+    assert queue.find("a").status == "running"
+
+
+def test_from_a_submission_through_lm_eval_on_another_machine_to_a_ranked_row(home, hub, tmp_path):
+    shared = {"LEADERBOARD_DATASET": "olive/records"}
+    tasks, machine = tiny_task(tmp_path / "task", home), tmp_path / "machine"
+    tiny_task(tasks, machine)
+    sha = hub.model("acme/m").head
+    run(home, "queue", "submit", "acme/m", "--suite", "tiny", "--type", "pretrained", env=shared)
+    command = shlex.split(run(machine, "queue", "next", env=shared).stdout)
+    assert command[4] == f"pretrained=acme/m,revision={sha},dtype=bfloat16,trust_remote_code=False"
+
+    run(machine, "queue", "work", "--backend", "dummy", env=shared)  # it is not told where the task is
+    [failed] = json.loads(run(home, "queue", "list", "--format", "json", env=shared).stdout)
+    assert failed["status"] == "FAILED" and "tiny_quiz" in failed["reason"]
+    run(home, "queue", "retry", "acme/m", env=shared)
+    assert (
+        "acme/m: finished"
+        in run(machine, "queue", "work", "--backend", "dummy", "--include-path", tasks, env=shared).stderr
+    )
+
+    listed = run(home, "queue", "list", env=shared)
+    assert "finished" in listed.stdout and "last seen" in listed.stderr
+    shown = Board(home).show("acme/m", suite="tiny")
+    assert (shown.rank, shown.metadata["revision"], shown.metadata["type"], shown.metadata["params"]) == (
+        1,
+        sha,
+        "pretrained",
+        7,
+    )
+    assert (
+        "already on the board" in run(home, "queue", "submit", "acme/m", "--suite", "tiny", env=shared, status=1).stderr
+    )

@@ -1,0 +1,290 @@
+import io
+import json
+import random
+import subprocess
+import sys
+import zipfile
+
+import numpy as np
+import pytest
+from builders import KEYS, as_csv, hub_parquet, published_rows, results, sample_lines, save, tiny_task
+
+from leaderboard import LeaderboardError, score
+from leaderboard.readers import decode, read_inputs
+from leaderboard.suites import load_suites
+
+SUITES = load_suites()
+TABLE = "model,params,ifeval,gpqa\nacme/one,7.5,45.5,30.25\nacme/two,1.5,0.5,41.5\n"
+
+
+def read(content, name="file"):
+    if not isinstance(content, bytes):
+        content = (content if isinstance(content, str) else json.dumps(content)).encode()
+    batch = read_inputs([(name, io.BytesIO(content))], SUITES, SUITES["open-llm-v2"])
+    batch.require_whole()
+    return batch
+
+
+def printed(data):
+    lines = ["|Tasks|Version|Filter|n-shot|Metric| |Value| |Stderr|", "|--|--:|--|--:|--|--|--:|--|--|"]
+    for task, row in data["results"].items():
+        for number, (key, value) in enumerate(list(row.items())[1:]):
+            lines.append(
+                f"|{'' if number else f' - {task}'}|1|none|{data['n-shot'][task]}|{key[:-5]}|↑|{value:.4f}|±|N/A|"
+            )
+    return "\n".join(lines) + "\n"
+
+
+SAVED = {
+    "BOM": lambda text: text.encode("utf-8-sig"),
+    "UTF-16": lambda text: text.encode("utf-16"),
+    "CRLF": lambda text: text.replace("\n", "\r\n"),
+    "empty rows": lambda text: "\n" + text.replace("\n", "\n\n"),
+}
+SAVED_TABLES = SAVED | {
+    "semicolons": lambda text: text.replace(",", ";").replace(".5", ",5").replace(".25", ",25"),
+    "tabs": lambda text: text.replace(",", "\t"),
+    "title": lambda text: "Model results, March\n,,,\n" + text + "Source: us\n",
+    "upper case": lambda text: text.replace("model,params,ifeval,gpqa", "MODEL,Params,IFEval,GPQA"),
+    "percent signs": lambda text: text.replace("45.5", "45.5%").replace("0.5,", "0.5 %,"),
+    "Markdown": lambda text: (
+        "# Ours\n\n" + text.replace(",", " | ").replace("\n", "\n--|--|--|--\n", 1).replace("45.5", "**45.5**")
+    ),
+}
+
+
+@pytest.mark.parametrize("way", SAVED)
+def test_results_as_people_save_them(way):
+    text = json.dumps(results(), indent=2)
+    assert read(SAVED[way](text), "any.txt").runs[0].id == read(text).runs[0].id
+
+
+@pytest.mark.parametrize("way", SAVED_TABLES)
+def test_tables_as_people_save_them(way):
+    runs = read(SAVED_TABLES[way](TABLE)).runs
+    assert [(r.model.name, r.model.params, r.figures["ifeval"].raw, r.figures["gpqa"].raw) for r in runs] == [
+        ("acme/one", 7.5, 0.455, 0.3025),
+        ("acme/two", 1.5, 0.005, 0.415),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        ("model,ifeval\na,0.9\n", r"is 0.9 in column 'ifeval' a fraction or a percentage\?.*IFEval \(%\)"),
+        ("model,ifeval,math\na,45,0.9\n", "column 'math' a fraction or a percentage"),
+        ("model,ifeval,gpqa\na,25.19,2.24\n", "column 'gpqa' raw or normalized"),
+        ("model,ifeval\na,good\n", "line 2, column 'ifeval': 'good' is not a number"),
+        ("model,ifeval\na,120\n", "'120' is not from 0 to 100"),
+        ("model,ifeval,submitted\na,45,01/02/2024\n", "day or the month first"),
+        ("model,ifeval\na,45,5\n", "3 cells under 2 headers"),
+        ("model,taste\na,4\n", "no column is named for a benchmark"),
+    ],
+)
+def test_an_unclear_table_is_refused_with_the_column(table, message):
+    with pytest.raises(LeaderboardError, match=message):
+        read(table)
+
+
+def test_headers_say_which_unit():
+    [run] = read("model,IFEval (%),MATH (fraction),BBH normalized\na,0.9,0.9,20\n").runs
+    assert [(f.raw, f.normalized) for f in run.figures.values()] == [
+        (pytest.approx(0.009), None),
+        (None, 20),
+        (0.9, None),
+    ]
+
+
+def test_a_raw_mean_alone_cannot_be_normalized(tmp_path):
+    [run] = score(save(tmp_path / "t.csv", "model,bbh,gpqa\na,50,40\n")).runs
+    assert (run.benchmarks["bbh"].normalized, run.benchmarks["gpqa"].normalized) == (None, pytest.approx(20))
+    assert run.findings[0].code == "missing-subtasks"
+
+
+@pytest.mark.parametrize(
+    "heading",
+    [
+        "vllm (pretrained=acme/m,dtype=half,token=hf_SECRET), gen_kwargs: (None), limit: 10.0, num_fewshot: None, "
+        "batch_size: 1",
+        "vllm ({'pretrained': 'acme/m', 'dtype': 'half', 'token': 'hf_SECRET'}), gen_kwargs: ({}), limit: 10.0, "
+        "num_fewshot: None",
+    ],
+)
+def test_the_printed_table_inside_a_log(heading, tmp_path):
+    path = save(tmp_path / "log", f"[INFO] Running\n{heading}\n{printed(results())}\nDone\n")
+    [run] = score(path).runs
+    assert (run.model, run.precision, run.average) == ("acme/m", "float16", score(results()).runs[0].average)
+    assert run.benchmarks["bbh"].limited and "SECRET" not in str(run)
+
+
+@pytest.mark.parametrize(("asked", "code"), [(541, None), (40, "limited-run"), (2000, "wrong-question-set")])
+def test_printed_errors_give_away_how_many_questions_were_asked(asked, code, tmp_path):
+    rows = f"|leaderboard_ifeval|1|none|0|prompt_level_strict_acc|↑|0.25|±|{(0.1875 / (asked - 1)) ** 0.5:.4f}|\n"
+    rows += "| | |none|0|inst_level_strict_acc|↑|0.35|±|N/A|\n"
+    [run] = score(save(tmp_path / "rows without their header", rows)).runs
+    assert [f.code for f in run.findings if f.level != "note"] == ([code] if code else [])
+    assert run.benchmarks["ifeval"].normalized == pytest.approx(30)
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        {
+            "results": {"arc_challenge": {"acc_norm": 0.6}},
+            "config": {"model_args": "pretrained=a/b", "num_fewshot": 25},
+        },
+        {"results": {"arc_challenge": {"acc_norm,none": 0.6}}, "configs": {"arc_challenge": {"num_fewshot": 25}}},
+        {"harness|arc:challenge|25": {"acc_norm": 0.6, "acc_norm_stderr": float("nan")}},
+        {"config_general": {"model_name": "a/b"}, "results": {"leaderboard|arc:challenge|25": {"acc_norm": 0.6}}},
+        {
+            "evaluation_results": [
+                {"evaluation_name": "ARC", "score_details": {"score": 60}, "metric_config": {"max_score": 100}}
+            ]
+        },
+        {
+            "results": {"arc_challenge": {"acc_norm,none": np.float32(0.6)}},
+            "config": {"model_args": {"pretrained": object()}},
+        },
+    ],
+    ids=["0.3", "0.4.0", "v1 block", "lighteval", "Every Eval Ever", "Python API"],
+)
+def test_each_shape_of_results(data):
+    assert score(data, suite="open-llm-v1").runs[0].benchmarks["arc"].normalized == pytest.approx(60)
+
+
+def test_a_nameless_run_is_called_after_its_file_or_folder():
+    block = results()["results"]
+    assert read(block, "my-run.json").runs[0].model.name == "my-run"
+    assert read(block, "out/acme__m/results.json").runs[0].model.name == "acme/m"
+
+
+def test_every_published_layout_gives_the_same_rows():
+    rows = published_rows(30)
+    nested = []
+    for row in rows:
+        nested.append({"evaluations": {key: {} for key in KEYS}, "model": {}, "features": {}, "metadata": {}})
+        for name, value in row.items():
+            group, _, rest = name.partition("_")
+            key = next((key for key in KEYS if group == "evaluations" and rest.startswith(key)), None)
+            (nested[-1][group][key] if key else nested[-1][group])[rest.removeprefix(f"{key}_")] = value
+    flat, from_json, from_hub = (read(content).tables[0][1].runs for content in (as_csv(rows), nested, hub_parquet(30)))
+    assert flat == from_json
+    for field in ("name", "revision", "params", "likes", "co2", "flagged"):
+        assert [getattr(run.model, field) for run in flat] == [getattr(run.model, field) for run in from_hub]
+    assert [run.figures for run in flat] == [run.figures for run in from_hub]
+    assert [run.model.available for run in flat] == [row["features_is_not_available_on_hub"] for row in rows]
+    assert [run.model.base_model for run in flat[3:5]] == [None, rows[3]["model_name"]]
+    assert {run.model.params for run, row in zip(flat, rows, strict=True) if row["metadata_params_billions"] < 0} == {
+        None
+    }
+
+
+def test_the_gradio_era_flags_are_inverted():
+    text = "fullname,model_sha,date,flagged,moe,merged,arc,hellaswag,mmlu,truthfulqa,winogrande,gsm8k\n"
+    [(_, table)] = read(text + "a/b,1,2024-05-05T12:00:00Z,TRUE,FALSE,TRUE,50,50,50,50,50,0.5\n").tables
+    model = table.runs[0].model
+    assert (table.suite, model.flagged, model.moe, model.merged) == ("open-llm-v1", False, True, False)
+    assert table.runs[0].figures["gsm8k"].raw == 0.005
+
+
+def zipped():
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        archive.writestr("results.json", "{}")
+    return content.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (zipped(), "zip archive"),
+        ({"architectures": ["X"], "hidden_size": 8}, "model's config.json"),
+        (sample_lines([1, 0]), "sample log"),
+        (b"", "empty"),
+        (b"\x7fELF\x02\x01\x00\x00" * 9, "binary"),
+        ("model,ifeval\ncafé,45\n".encode("cp1252"), "Save it as UTF-8"),
+        (json.dumps(results())[:500], "not valid JSON"),
+        (as_csv(published_rows(3))[:-60], "cut off"),
+        (hub_parquet(3)[:-20], "damaged or cut off"),
+        ("[" * 100_000, "limit of 64 levels"),
+        ("[" * 65 + "]" * 65, "limit of 64 levels"),
+        ("model,ifeval\n" + "a,5\n" * 1_010_000, "limit of 1,000,000 rows"),
+    ],
+    ids=lambda value: value if isinstance(value, str) and len(value) < 30 else "",
+)
+def test_a_wrong_file_is_named_for_what_it_is(content, message):
+    with pytest.raises(LeaderboardError, match=f"^mine: .*{message}"):
+        read(content, "mine")
+
+
+def test_an_oversized_file_is_refused_with_the_limit(tmp_path):
+    with save(tmp_path / "big.json", "{").open("ab") as stream:
+        stream.truncate(decode.MAX_BYTES + 1)
+    with pytest.raises(LeaderboardError, match="limit of 256 MB"):
+        score(tmp_path / "big.json")
+
+
+def test_a_folder_may_hold_other_files_but_not_broken_results(tmp_path):
+    save(tmp_path / "out/m/results_1.json", results())
+    save(tmp_path / "out/m/config.json", {"model_type": "llama"})
+    report = score(tmp_path / "out")
+    assert (len(report.runs), report.problems) == (1, []) and "config.json" in report.notes[0]
+    save(tmp_path / "out/m/results_2.json", '{"results": ')
+    assert "results_2.json: not valid JSON" in score(tmp_path / "out").problems[0]
+
+
+def mutated(value, draw):
+    odd = [None, True, -1, 0, 1e308, 10**400, float("nan"), "", "x\x00\ud800", "9" * 50, [], {}, [[1]], {"a": {"b": 1}}]
+    if isinstance(value, dict) and draw.random() < 0.97:
+        return {key: mutated(inner, draw) for key, inner in value.items() if draw.random() < 0.98}
+    return draw.choice(odd) if isinstance(value, dict) or draw.random() < 0.08 else value
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_mutated_file_raises_only_our_own_error(seed, board, tmp_path):
+    draw = random.Random(seed)
+    whole = results(only=["ifeval", "gpqa", "musr"], arguments="peft=a/b", model_name="a/b", chat_template_sha="1")
+    whole["samples"] = {"leaderboard_ifeval": [{"doc_id": 0, "prompt_level_strict_acc": True}]}
+    whole["config"] |= {"model_num_parameters": 7e9, "gen_kwargs": {"top_p": 1}, "model_sha": "1", "model_dtype": "x"}
+    texts = [json.dumps(whole).encode(), TABLE.encode(), printed(whole).encode(), as_csv(published_rows(3)).encode()]
+    outcomes = set()
+    for turn in range(60):
+        content = bytearray(draw.choice(texts))
+        for _ in range(draw.randint(1, 4)):
+            at = draw.randrange(len(content))
+            content[at : at + draw.randint(0, 6)] = draw.choice(
+                [b"", b",", b"\n", b'"', b"|", b"9e999", b"-", b"\xff", b"%"]
+            )
+        path = save(tmp_path / "mutated", json.dumps(mutated(whole, draw)) if turn % 2 else bytes(content))
+        try:
+            board.import_(path) if turn % 15 < 2 else board.rank(path).to_dict()
+            outcomes.add("read")
+        except LeaderboardError:
+            outcomes.add("refused")
+    assert outcomes == {"read", "refused"}
+
+
+def test_what_the_real_harness_writes(board, home, tmp_path):
+    arguments = ["--model", "dummy", "--model_args", "pretrained=acme/m,token=hf_SECRET", "--tasks", "tiny_quiz"]
+    arguments += [
+        "--include_path",
+        tiny_task(tmp_path / "task", home),
+        "--output_path",
+        tmp_path / "out",
+        "--log_samples",
+    ]
+    done = subprocess.run([sys.executable, "-m", "lm_eval", *arguments], capture_output=True, text=True, check=True)
+    [written] = (tmp_path / "out").rglob("results_*.json")
+    accuracy = json.loads(written.read_text())["results"]["tiny_quiz"]["acc,none"]
+    report = score(tmp_path / "out", suite="tiny")
+    assert (report.runs[0].model, report.runs[0].benchmarks["quiz"].raw, report.runs[0].findings) == (
+        "acme/m",
+        accuracy,
+        (),
+    )
+    [pasted] = score(save(tmp_path / "stdout", done.stdout), suite="tiny").runs
+    assert (pasted.model, pasted.benchmarks["quiz"].raw) == ("acme/m", pytest.approx(accuracy, abs=1e-4))
+    board.import_(tmp_path / "out")
+    [sheet] = board.snapshot().sheets()
+    assert sheet.attempts[0].marks.count("1") == round(24 * accuracy)
+    assert not any(b"SECRET" in path.read_bytes() for path in home.rglob("*") if path.is_file())

@@ -1,0 +1,154 @@
+"""The running server, over HTTP."""
+
+import json
+import shutil
+
+import pytest
+from builders import HOSTILE, as_csv, hub_parquet, published_rows, results, save
+from gradio_client import Client, handle_file
+from gradio_client.exceptions import AppError
+from harness import COMMAND, SPACE, serving, until
+
+from leaderboard import Board
+from leaderboard.web.actions import ACTIONS
+
+pytestmark = pytest.mark.xdist_group("server")
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("server")
+    Board(folder / "home").import_(save(folder / "published.csv", as_csv(published_rows())))
+    with serving(folder / "home") as running:
+        yield running
+
+
+def act(client, action, **fields):
+    return client.post(f"/board/act/{action}", json=fields)
+
+
+def test_health_and_the_originals_api(server):
+    client = server.client()
+    assert client.get("/healthz").json() == {"status": "ok", "entries": 200}
+    rows = {row["model"]["sha"]: row for row in client.get("/api/leaderboard/formatted").json()}
+    for published in published_rows():
+        row = rows[published["model_sha"]]
+        for name, value in published.items():
+            group, _, key = name.partition("_")
+            if group != "evaluations" and key not in ("architecture", "base_model"):
+                assert row[group][key] == value, name
+        assert row["evaluations"]["math"] == {
+            "name": "MATH Level 5",
+            "value": published["evaluations_math_value"],
+            "normalized_score": published["evaluations_math_normalized_score"],
+        }
+
+
+def test_the_named_endpoints_and_no_others(server, tmp_path):
+    client = Client(server.url, verbose=False)
+    described = client.view_api(return_format="dict")
+    assert (set(described["named_endpoints"]), described["unnamed_endpoints"]) == (
+        {"/list", "/show", "/rank", "/compare"},
+        {},
+    )
+    rows = client.predict(search="llama", limit=2, api_name="/list")
+    assert [row["id"] for row in rows] == Board(server.home).list("llama", limit=2)["id"].tolist()
+    assert client.predict(rows[0]["id"], api_name="/show")["rank"] == rows[0]["rank"]
+    compared = client.predict([row["id"] for row in rows], api_name="/compare")
+    assert compared["average"]["difference"] == pytest.approx(rows[0]["average"] - rows[1]["average"])
+    path = save(tmp_path / "r.json", results(arguments="token=hf_SECRET"))
+    report = client.predict([handle_file(path)], api_name="/rank")
+    assert report == Board(server.home).rank(path).to_dict() | {"runs": [report["runs"][0]]}
+    assert report["runs"][0]["placement"] == Board(server.home).rank(path).to_dict()["runs"][0]["placement"]
+    assert not [p for p in server.home.parent.rglob("*") if p.is_file() and b"SECRET" in p.read_bytes()]
+    with pytest.raises(AppError, match="No entry"):
+        client.predict([str(path), rows[0]["id"]], api_name="/compare")  # a path is only a name here
+
+
+def test_the_home_folder_cannot_be_fetched_or_named_as_an_upload(server):
+    client = server.client()
+    for path in (server.home / "board.duckdb", next((server.home / "records/payloads").iterdir())):
+        assert client.get(f"/gradio_api/file={path}").status_code == 403
+        for file in ({"path": str(path)}, {"path": str(path), "meta": {"_type": "gradio.FileData"}}):
+            event = client.post("/gradio_api/call/rank", json={"data": [[file], "", "open-llm-v2"]}).json()["event_id"]
+            assert "event: error" in client.get(f"/gradio_api/call/rank/{event}").text and path.exists()
+
+
+def test_uploads_are_private_and_limited(server):
+    client = server.client()
+    key = client.post("/board/upload", files={"files": ("r.json", json.dumps(results("acme/mine")))}).json()["upload"]
+    assert "acme/mine" in client.post("/board/panel/rank", json={"upload": key}).text
+    assert "acme/mine" not in client.get("/").text + client.get("/board/window?q=acme").text
+    assert client.post("/board/panel/rank", json={"upload": "guess"}).status_code == 400
+    client.post("/board/upload/forget", json={"upload": key})
+    assert "is gone" in client.post("/board/panel/rank", json={"upload": key}).json()["error"]
+    assert (
+        "limit of 200 files"
+        in client.post("/board/upload", files=[("files", (f"{n}", "{}")) for n in range(201)]).json()["error"]
+    )
+
+
+def test_only_the_owner_writes_off_a_space(server):
+    stranger, owner = server.client(), server.client()
+    stranger.get("/?token=wrong")
+    assert {act(stranger, action).status_code for action in ACTIONS} == {401}
+    redirect = owner.get(f"{server.owner_link}&tab=queue")
+    assert (redirect.status_code, redirect.headers["location"]) == (303, "./?tab=queue")
+    cookie = redirect.headers["set-cookie"].lower()
+    assert (
+        "httponly" in cookie
+        and "samesite=strict" in cookie
+        and server.owner_link.rpartition("=")[2].lower() not in cookie
+    )
+    assert (
+        owner.post(
+            "/board/act/choose", json={"target": "org1"}, headers={"origin": "http://elsewhere.test"}
+        ).status_code
+        == 401
+    )
+    assert act(owner, "unflag", target=HOSTILE).json()["saved"]
+
+
+def test_a_space_from_sign_in_to_a_restart_on_a_wiped_disk(home, hub):
+    hub.dataset("open-llm-leaderboard/contents", {"data/train.parquet": hub_parquet(90)})
+    hub.model("acme/m")
+    space = {"env": SPACE | {"LEADERBOARD_DATASET": "olive/records"}, "command": [*COMMAND, "serve"]}
+    with serving(home, **space) as server:
+        ann, olive = server.client("ann"), server.client("olive")
+        assert "token=" not in server.log.read_text()
+        for nobody in (server.client(), server.client("olive", expires_in=-1)):
+            assert {act(nobody, action, user="olive").status_code for action in ACTIONS} == {401}
+        assert {act(ann, name).status_code for name, action in ACTIONS.items() if action.maintainers_only} == {403}
+        assert {name for name, action in ACTIONS.items() if not action.maintainers_only} == {"submit", "vote", "unvote"}
+        until(lambda: ann.get("/healthz").json()["entries"] == 90)
+
+        assert act(ann, "submit", model="acme/m", precision="float16", type="chat").json()["saved"]
+        assert b"acme/m" in b"".join(hub.repos["dataset", "olive/records"].files.values())
+        assert act(ann, "vote", request="acme/m").status_code == 200
+        assert "already voted" in act(ann, "vote", request="acme/m").json()["error"]
+        assert act(olive, "flag", target="org1", reason="Seen the test").status_code == 200
+
+        hub.fault, hub.fault_on = 429, "/commit/"
+        unconfirmed = act(olive, "vote", request="acme/m")
+        assert (unconfirmed.status_code, unconfirmed.json()["saved"]) == (202, False)
+        assert "Saving 1 record" in ann.get("/board/status").text and ">saving<" in ann.post("/board/panel/queue").text
+        hub.fault = None
+        until(lambda: not ann.get("/board/status").json()["notices"])
+        server.process.kill()
+
+    shutil.rmtree(home)
+    hub.requests.clear()
+    with serving(home, **space) as server:
+        assert "Withdraw vote" in server.client("ann").post("/board/panel/queue").text
+        assert Board(home).queue.find("acme/m").voters == {"ann", "olive"}
+        assert len(server.client().get("/board/export?format=json&q=org1&flagged=yes").json()) == 12
+        assert not any("contents" in path for _, path in hub.requests)
+
+
+def test_a_space_without_storage_or_a_download_says_so(home, hub):
+    hub.fault = 403
+    with serving(home, env=SPACE, command=[*COMMAND, "serve"]) as server:
+        until(lambda: "refused access" in server.client().get("/board/status").text)
+        starter, storage = server.client().get("/board/status").json()["notices"]
+        assert "small part of the 4,576" in starter and "leaderboard sync" in starter and "no storage" in storage
+        assert not act(server.client("otto"), "choose", target="Qwen").json()["saved"]

@@ -1,0 +1,163 @@
+import json
+import tomllib
+
+import pytest
+from builders import results, save
+from harness import run
+
+from leaderboard import LeaderboardError, score
+from leaderboard.scoring.commands import reproduce
+from leaderboard.store.events import Aliased
+from leaderboard.suites import load_suites
+
+OWN = """
+[benchmarks.quiz]
+task = "quiz_{}"
+metric = "em"
+filter = "strict"
+normalize = "subtasks"
+weight = 3
+subtasks = { easy = { choices = 2 }, hard = { choices = 5 } }
+
+[benchmarks.wiki]
+task = "wiki"
+metric = "perplexity"
+lower_is_better = true
+min = 1
+max = 101
+baseline = 51
+"""
+RUN = {
+    "model_name": "a/b",
+    "results": {
+        "quiz_easy": {"em,strict": 0.75, "em,loose": 1.0},
+        "quiz_hard": {"em,strict": 0.4},
+        "wiki": {"perplexity,none": 11.0, "perplexity_stderr,none": 0.5},
+    },
+}
+
+
+def test_a_suite_file_makes_a_board_and_a_change_rescores_it(board, home):
+    path = save(home / "suites/own.toml", OWN)
+    board.import_(RUN)
+    shown = board.show("a/b", suite="own")
+    assert [s.normalized for s in shown.benchmarks.values()] == pytest.approx([37.5, 80])
+    assert (shown.average, shown.rank) == (pytest.approx((3 * 37.5 + 80) / 4), 1)
+    assert (shown.benchmarks["wiki"].stderr, shown.stderr) == (pytest.approx(1), None)
+    path.write_text(OWN.replace("weight = 3", "weight = 1.0"))
+    assert board.list(suite="own")["average"][0] == pytest.approx((37.5 + 80) / 2)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("weight = 3", "wieght = 3", "benchmarks.quiz.wieght: there is no such key"),
+        ("weight = 3", 'weight = "3"', "benchmarks.quiz.weight: expected `float`"),
+        ("choices = 5", "choices = 1", "benchmarks.quiz.subtasks.hard.choices: expected `int` >= 2"),
+        ('"quiz_{}"', '"quiz"', "benchmarks.quiz.task: must hold {}"),
+        ('normalize = "subtasks"', "", "benchmarks.quiz.subtasks.easy: has a baseline of its own"),
+        ("weight = 3", 'pool = "questions"', "benchmarks.quiz.subtasks.easy.questions: is needed"),
+        ("baseline = 51", "baseline = 1", "benchmarks.wiki.baseline: must lie"),
+        ("max = 101", "max = 0", "benchmarks.wiki.max: must be above min"),
+        ("benchmarks.wiki", "benchmarks.average", "benchmarks.average: the key must be"),
+        ("min = 1", "min =", "not readable as TOML"),
+    ],
+)
+def test_a_mistake_is_reported_by_key_and_spoils_only_its_suite(board, home, old, new, message):
+    save(home / "suites/own.toml", OWN.replace(old, new))
+    with pytest.raises(LeaderboardError) as refused:
+        board.list(suite="own")
+    assert f"own.toml: {message}" in str(refused.value) and len(board.list()) == 64
+
+
+def test_a_run_feeds_every_suite_that_it_fits(board):
+    board.import_(results())
+    assert board.show("acme/base-7b", suite="instruct").benchmarks.keys() == {"ifeval_prompt"}
+    assert len(board.list("acme", suite="open-llm-v1")) == 0
+
+
+def test_other_shots_are_another_benchmark():
+    def arc(shots):
+        return {"results": {"arc_challenge": {"acc_norm,none": 0.7}}, "n-shot": {"arc_challenge": shots}}
+
+    assert score(arc(0), suite="instruct").runs[0].benchmarks["arc_challenge"].normalized == pytest.approx(60)
+    with pytest.raises(LeaderboardError, match=r"arc_challenge \(25-shot\)"):
+        score(arc(25), suite="instruct")
+
+
+def test_the_built_in_starters_and_commands(board):
+    sky = board.show("Sky-T1-32B-Preview", suite="instruct").benchmarks
+    assert [s.raw for s in sky.values()] == pytest.approx(
+        [0.7836, 0.8246, 0.4949, 0.7579, 0.33, 0.584, 9.12, 0.5318, 0.7479]
+    )
+    assert (sky["arena_hard"].low, sky["arena_hard"].high) == pytest.approx((72.28, 76.8))
+    assert (board.list(suite="instruct")["average"].count(), board.list(suite="open-llm-v1")["average"].count()) == (
+        3,
+        19,
+    )
+    suites = load_suites()
+    assert all(reproduce(suite, [key]) for suite in suites.values() for key in suite.benchmarks)
+    assert (
+        "--tasks mmlu,winogrande,gsm8k --num_fewshot 5"
+        in reproduce(suites["open-llm-v1"], ["mmlu", "winogrande", "gsm8k"])[0]
+    )
+
+
+def test_a_draft_takes_baselines_from_choices_and_never_overwrites(home, tmp_path):
+    tasks = {
+        "exam": {"acc,none": 0.5},
+        "exam_law": {"acc,none": 0.6},
+        "exam_art": {"acc,none": 0.4},
+        "2wiki": {"word_perplexity,none": 12},
+    }
+    configs = {
+        "exam_law": {"doc_to_choice": list("ABCD")},
+        "exam_art": {"doc_to_choice": ["y", "n"]},
+        "2wiki": {"task": "2wiki"},
+    }
+    path = save(tmp_path / "r.json", {"results": tasks, "configs": configs, "model_name": "a/b"})
+    run(home, "suite", "init", path)
+    wiki, exam = tomllib.loads((home / "suites/custom.toml").read_text())["benchmarks"].values()
+    assert exam["subtasks"] == {"art": {"choices": 2}, "law": {"choices": 4}} and wiki["lower_is_better"]
+    assert score(path, suite="custom").runs[0].benchmarks["exam"].normalized == pytest.approx(100 * 0.35 / 0.75 / 2)
+    assert "already a suite" in run(home, "suite", "init", path, status=1).stderr
+    assert "custom" in run(home, "suite", "list").stdout
+
+
+def test_tools_join_by_hub_id_or_alias_and_never_on_a_guess(board, tmp_path):
+    bfcl = "Rank,Overall Acc,Model,Model Link\n"
+    bfcl += "".join(
+        f"1,{n}%,Tuned ({mode}),https://huggingface.co/acme/tuned-7b/\n" for n, mode in ((60, "FC"), (50, "Prompt"))
+    )
+    hard = "model,score,rating_q025,rating_q975\ntuned-7b,40,38,43\n"
+    judged = [
+        {"question_id": q, "model": "acme/tuned-7b", "score": s, "turn": 1}
+        for q, s in [(1, 10), (1, 7), (2, 4), (3, -1)]
+    ]
+    files = {"bfcl": bfcl, "hard": hard, "judged": "\n".join(map(json.dumps, judged))}
+    outcome = board.import_([results("acme/tuned-7b"), *(save(tmp_path / name, text) for name, text in files.items())])
+    assert "  leaderboard alias tuned-7b acme/tuned-7b" in outcome.messages
+    assert len(board.list("tuned", suite="instruct")) == 3
+    board.record(Aliased("tuned-7b", "acme/tuned-7b"))
+    table = board.list("tuned", sort="bfcl", suite="instruct")
+    assert table[
+        ["variant", "bfcl_raw", "arena_hard_raw", "mt_bench_raw", "ifeval_prompt_raw"]
+    ].to_numpy().tolist() == [
+        ["FC", 0.6, 0.4, 7, 0.5],
+        ["Prompt", 0.5, 0.4, 7, 0.5],
+    ]
+    assert "1 MT-Bench judgment of 4 failed" in board.show("acme/tuned-7b (FC)", suite="instruct").findings[0].message
+    board.remove("acme/tuned-7b (FC)", suite="instruct")
+    board.record(Aliased("tuned-7b", None))
+    assert board.list("tuned", suite="instruct")["mt_bench_raw"].count() == 1 and len(board.list("tuned")) == 1
+
+
+def test_a_tools_row_stays_apart_when_the_model_has_two_set_ups(board, tmp_path):
+    board.import_(
+        [results(), results(arguments="load_in_8bit=True"), save(tmp_path / "t", "model,MT-Bench\nacme/base-7b,8.2\n")]
+    )
+    assert board.list("acme", sort="mt_bench", suite="instruct")["ifeval_prompt"].isna().tolist() == [
+        True,
+        False,
+        False,
+    ]

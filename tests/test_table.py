@@ -1,0 +1,155 @@
+"""Search, filters, sort, weights and exports."""
+
+import csv
+import io
+import random
+
+import numpy as np
+import pandas as pd
+import pytest
+from builders import HOSTILE, KEYS, published_rows, results, save
+
+from leaderboard import Board, LeaderboardError
+from leaderboard.store import export
+
+TERMS = {
+    "llama": lambda t: t.model_name.str.lower().str.contains("llama"),
+    "QWEN2.5": lambda t: t.model_name.str.contains("Qwen2.5", regex=False),
+    "a_i": lambda t: t.model_name.str.contains("a_i"),
+    "-mix": lambda t: ~t.model_name.str.contains("Mix"),
+    "/n1.$/": lambda t: t.model_name.str.contains("n1.$"),
+    "-/^org[1-3]/": lambda t: ~t.model_name.str.match("org[1-3]"),
+    "llama-2-(7|14|65)b": lambda t: t.model_name.str.contains("Llama-2-(?:7|14|65)B"),
+    "@license:apache": lambda t: t.metadata_hub_license == "apache-2.0",
+    "-@license:mit": lambda t: t.metadata_hub_license != "mit",
+    "@architecture:qwen": lambda t: t.model_architecture == "Qwen2ForCausalLM",
+    "@precision:bf": lambda t: t.model_precision == "bfloat16",
+    "@type:chat": lambda t: t.model_type == "chatmodels",
+    "@base:org3": lambda t: t.metadata_base_model.str.startswith("org3"),
+    "params<9": lambda t: t.params < 9,
+    "params >= 7b": lambda t: t.params >= 7,
+    "math>=30": lambda t: t.math >= 30,
+    "MMLU-Pro<50": lambda t: t.mmlu_pro < 50,
+    "gpqa_raw>0.5": lambda t: t.evaluations_gpqa_value > 0.5,
+    "average>40": lambda t: t.average > 40,
+}
+FILTERS = {
+    ("type", "chat,merge"): lambda t: t.model_type != "pretrained",
+    ("precision", "float16"): lambda t: t.model_precision == "float16",
+    ("weight_type", "original"): lambda t: t.model_weight_type == "Original",
+    ("size", "3-7B,65B+"): lambda t: t.params.between(3, 7, "left") | (t.params >= 65),
+    ("min_params", "1.5"): lambda t: t.params >= 1.5,
+    ("max_params", "14"): lambda t: t.params <= 14,
+    ("official", "no"): lambda t: ~t.features_is_official_provider,
+    ("chat_template", "yes"): lambda t: t.model_has_chat_template,
+    ("moe", "no"): lambda t: ~t.features_is_moe,
+    ("merged", "no"): lambda t: ~t.features_is_merged,
+    ("flagged", "no"): lambda t: ~t.features_is_flagged,
+    ("available", "yes"): lambda t: t.features_is_not_available_on_hub,
+    ("source", "published"): lambda t: t.model_name != "",
+}
+
+
+def test_random_views_equal_plain_pandas(filled):
+    t = pd.DataFrame(published_rows())
+    t = t.assign(**{key: t[f"evaluations_{key}_normalized_score"] for key in KEYS})
+    t = t.assign(
+        params=t.metadata_params_billions.where(t.metadata_params_billions > 0), model=t.model_name.str.lower()
+    )
+    t = t.assign(
+        license=t.metadata_hub_license.where(t.metadata_hub_license != ""), submitted=t.metadata_submission_date
+    )
+    draw, sizes = random.Random(3), set()
+    for _ in range(300):
+        weights = {key: draw.choice([0, 0.5, 2, 3]) for key in draw.sample(KEYS, draw.choice([0, 1, 3]))}
+        t["average"] = np.average(t[KEYS], axis=1, weights=[weights.get(key, 1) for key in KEYS])
+        t["rank"] = t["average"].round(9).rank(method="min", ascending=False)
+        groups = [draw.sample(list(TERMS), draw.randint(1, 2)) for _ in range(draw.randint(0, 2))]
+        filters = draw.sample(list(FILTERS), draw.randint(0, 3))
+        mask = np.any(
+            [np.all([TERMS[term](t) for term in group], axis=0) for group in groups] or [t.index >= 0], axis=0
+        )
+        mask &= np.all([mask, *(FILTERS[chosen](t) for chosen in filters)], axis=0)
+        column, ascending = draw.choice(["rank", "model", "bbh", "params", "license", "submitted"]), draw.random() < 0.5
+        expected = t[mask].sort_values([column, "rank", "model"], ascending=[ascending, True, True], na_position="last")
+        search = "; ".join(map(" ".join, groups))
+        found = filled.list(
+            search, sort=f"{column}:{'asc' if ascending else 'desc'}", weights=weights, filters=dict(filters)
+        )
+        assert found["revision"].tolist() == expected["model_sha"].tolist(), (search, filters, column)
+        assert found["rank"].tolist() == expected["rank"].tolist()
+        assert found["average"].tolist() == pytest.approx(expected["average"].tolist())
+        sizes.add(len(found))
+    assert len(sizes) > 50
+
+
+@pytest.mark.parametrize(
+    "search", ["%", "o_g", "' OR 1=1 --", '"', "');DROP TABLE entries;x--y", "\\", "(", "[a", "\x00z\ud800"]
+)
+def test_odd_characters_are_only_text(filled, search):
+    assert len(filled.list(search)) == 0 and len(filled.list()) == 200
+
+
+@pytest.mark.parametrize("rest", ["-", ";", "@", "@lic", "@license:", "params<", "math >= ", "-@"])
+def test_a_half_typed_term_is_passed_over(filled, rest):
+    assert filled.list(f"llama {rest}").equals(filled.list("llama"))
+
+
+def test_a_term_that_was_not_understood_gets_a_hint(filled):
+    for search, words in [("llama-(7|1", "regular expression"), ("@colour:red", "no field"), ("speed>3", "To compare")]:
+        assert words in filled.select({"q": search}).hints[0]
+
+
+def test_a_pattern_that_would_hang_a_backtracking_engine(filled):
+    filled.import_(results("a" * 90 + "/b"))
+    assert len(filled.list("/^(a+)+$/")) == 0
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"search": "x" * 501}, "limit of 500"),
+        ({"sort": "x; DROP"}, "no column"),
+        ({"weights": {"taste": 1}}, "no benchmark 'taste'"),
+        ({"weights": {"bbh": -1}}, "from 0"),
+        ({"weights": dict.fromkeys(KEYS, 0)}, "All weights are 0"),
+        ({"filters": {"colour": "red"}}, "no filter"),
+        ({"suite": "nope"}, "no suite 'nope'"),
+    ],
+)
+def test_a_wrong_view_is_refused(board, arguments, message):
+    with pytest.raises(LeaderboardError, match=message):
+        board.list(**arguments)
+
+
+def test_dropping_a_benchmark_ranks_the_entry_that_lacked_it(filled):
+    filled.import_(results(value=1.0, only=KEYS[1:]))
+    assert filled.list()["model"].iloc[-1] == filled.list(sort="average:asc")["model"].iloc[-1] == "acme/base-7b"
+    own, official = filled.list(weights={"ifeval": 0}).set_index("id"), filled.list().set_index("id")
+    assert own["model"].iloc[0] == "acme/base-7b"
+    assert own["move"].dropna().equals((official["rank"] - own["rank"]).reindex(own.index).dropna())
+
+
+@pytest.mark.parametrize("format", export.FORMATS)
+def test_an_export_comes_back_as_local_entries(filled, tmp_path, format):
+    wrong = results("acme/wrong-set")
+    wrong["n-samples"]["leaderboard_ifeval"] = {"original": 9, "effective": 9}
+    awkward = [results(name) for name in ("=cmd|' x'!A1", "-1", "@a_b_ *c*", HOSTILE.replace("=", ""))]
+    quantized = [results(arguments=f"load_in_4bit=True,bnb_4bit_quant_type={kind}") for kind in ("nf4", "fp4")]
+    filled.import_([wrong, results("acme/short", limit=3), *awkward, *quantized])
+    other = Board(tmp_path / "other")
+    other.import_(save(tmp_path / "export", export.render(filled.select({}), format)))
+    before, after = (
+        table.sort_values(["model", "precision", "quantization"], ignore_index=True)
+        for table in (filled.list(), other.list(filters={"source": "local"}))
+    )
+    assert len(other.list()) == 64 + 208
+    columns = ["model", "precision", "provisional", "average", "bbh", "bbh_raw"]
+    columns += [] if format == "markdown" else ["type", "params", "license", "available", "base_model", "submitted"]
+    pd.testing.assert_frame_equal(after[columns], before[columns], atol=0.01 if format == "markdown" else 1e-12)
+
+
+def test_no_exported_cell_is_a_formula(board):
+    board.import_([results(name) for name in ("=1+1", "+1", "-1", "@SUM(A1)")])
+    rows = csv.DictReader(io.StringIO(export.render(board.select({"source": "local"}), "csv").decode()))
+    assert sorted(row["model"] for row in rows) == ["'+1", "'-1", "'=1+1", "'@SUM(A1)"]
