@@ -5,6 +5,7 @@ import hashlib
 import json
 import os
 import re
+import shutil
 import socket
 import subprocess
 import sys
@@ -78,6 +79,16 @@ def serving(home, *, env=None, command=(*COMMAND, "serve", "--offline"), cwd=Non
         process.wait(30)
     # Gradio logs tracebacks of its own, for a refused path and for want of the `spaces` package.
     assert not re.search(r'File ".*/leaderboard/', log.read_text()), log.read_text()
+
+
+@contextmanager
+def chromium():
+    """The one on PATH, else Playwright's own."""
+    from playwright.sync_api import sync_playwright
+
+    path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=["--disable-background-networking"])
 
 
 def until(condition, seconds=30):

@@ -42,6 +42,8 @@ class StandIn(ThreadingHTTPServer):
         """A status, `stall` or `cut`, for the requests whose path has `fault_on` in it."""
         self.fault_on = ""
         self.before_commit = None
+        self.gate = None
+        """An event that every request waits for."""
 
     def dataset(self, name, files, **more):
         self.repos["dataset", name] = Repo(dict(files), **more)
@@ -69,6 +71,8 @@ class Handler(BaseHTTPRequestHandler):
         hub, path = self.server, unquote(urlsplit(self.path).path)
         body = self.rfile.read(int(self.headers.get("content-length", 0)))
         hub.requests.append((self.command, path))
+        if hub.gate:
+            hub.gate.wait(120)
         fault = hub.fault if hub.fault_on in path else None
         if fault == "stall":
             time.sleep(3)

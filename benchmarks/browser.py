@@ -1,0 +1,154 @@
+"""This page beside gradio_leaderboard 0.0.14 in Chromium, and the time that our other tabs take.
+
+Both show the same rows and columns. A timing starts at the browser's own event, and ends with the
+frame that shows the right three rows at the top of the table.
+"""
+
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+from common import corpus, report, table
+
+# isort: split
+from builders import V2
+from harness import chromium, run, serving
+
+from leaderboard import Board
+
+TURNS = 7
+SEARCH = "mistral"
+TARGETS = {1: (0.8, 0.6, 0.6), 10: (0.33, 0.4, 0.4)}
+STEPS = ("navigation to first rows", "keystroke to filtered rows", "click to sorted rows")
+CHARTED = ("Compare", "Raw vs normalized", "Correlations", "Trends")
+
+WATCH = """
+for (const type of ["keydown", "click", "change"]) addEventListener(type, (event) => (window.began = event.timeStamp), true);
+window.onScreen = (element) => {
+  const box = element.getBoundingClientRect();
+  return box.height > 0 && box.top < innerHeight && element.contains(document.elementFromPoint(box.left + 20, box.top + 10));
+};
+window.showing = (names) => {
+  const rows = [...document.querySelectorAll("tbody tr")].slice(0, 8).filter(onScreen);
+  return names.every((name, at) => rows[at]?.textContent.includes(name));
+};
+window.drawn = () => {
+  const plots = [...document.querySelectorAll(".plot")].filter((plot) => plot.checkVisibility() && plot.getBoundingClientRect().top < innerHeight);
+  return plots.length > 0 && plots.every((plot) => plot.querySelector(".trace, .hm"));
+};
+window.watch = (done) => {
+  window.ended = new Promise((resolve) => {
+    const look = () => (done() ? setTimeout(() => resolve(performance.now())) : requestAnimationFrame(look));
+    requestAnimationFrame(look);
+  });
+};
+"""
+
+
+def open_page(browser, url, first_rows=None):
+    page = browser.new_context(viewport={"width": 1440, "height": 900}).new_page()  # with an empty cache
+    page.add_init_script(WATCH + (f"watch(() => showing({first_rows!r}))" if first_rows else ""))
+    page.goto(url, wait_until="commit")
+    return page
+
+
+def timed(page, done, action):
+    page.wait_for_timeout(1500)  # whatever came before has settled
+    assert not page.evaluate(done)
+    page.evaluate(f"watch(() => {done})")
+    action()
+    return page.evaluate("async () => await ended - began")
+
+
+def one_turn(browser, url, rows, ours):
+    def top(frame):
+        return f"showing({frame['Model'].head(3).tolist()!r})"
+
+    page = open_page(browser, url, rows["Model"].head(3).tolist())
+    loaded = page.evaluate("ended")
+    page.wait_for_selector("body.ready" if ours else "footer")
+    search = page.locator("#board input[type=search]" if ours else "textarea, input[type=text]").first
+    matching = rows[rows["Model"].str.lower().str.contains(SEARCH)]
+    if ours:  # it searches as you type, so the whole word arrives as one key's input
+        searched = timed(page, top(matching), lambda: (search.press("Shift"), page.keyboard.insert_text(SEARCH)))
+    else:  # the peer searches on Enter
+        search.fill(SEARCH)
+        searched = timed(page, top(matching), lambda: search.press("Enter"))
+    search.fill("")
+    search.press("Enter")
+    page.wait_for_function(top(rows))
+    header = page.locator("th", has_text="MMLU-Pro").last.locator("button" if ours else ".sort-button")
+    if not ours:  # its first click sorts upwards
+        header.click()
+    ordered = timed(page, top(rows.sort_values("MMLU-Pro", ascending=False, kind="stable")), header.click)
+    page.context.close()
+    return loaded, searched, ordered
+
+
+def against_the_peer(browser, folder, python, home, server, copies):
+    listed = Board(home).list()
+    rows = pd.DataFrame({"#": listed["rank"], "Model": listed["model"], "Average": listed["average"].round(2)})
+    rows["± 95%"] = (1.96 * listed["stderr"]).round(2)
+    rows["Rank range"] = listed["best"].astype(str) + "–" + listed["worst"].astype(str)
+    rows = rows.assign(
+        **{b.label: listed[key].round(2) for key, b in V2.benchmarks.items()}, Size=listed["params"].round(2)
+    )
+    rows.to_csv(folder / "rows.csv", index=False)
+    with serving(folder / "peer", command=[python, Path(__file__).with_name("peer.py"), folder / "rows.csv"]) as peer:
+        turns = [[one_turn(browser, side.url, rows, side is server) for side in (server, peer)] for _ in range(TURNS)]
+    for at, (step, target) in enumerate(zip(STEPS, TARGETS[copies], strict=True)):
+        ours, theirs = (statistics.median(turn[side][at] for turn in turns) for side in (0, 1))
+        report(f"{step}, {len(rows):,} rows: {ours:,.0f} ms against {theirs:,.0f} ms", ours / theirs, "", target)
+
+
+def other_tabs(browser, home, server, copies):
+    url = f"{server.url}/?compare={','.join(Board(home).list(limit=3)['id'])}"
+    for name in (*CHARTED, "Rank my model"):
+        first, later = [], []
+        for _ in range(5):
+            for times, before in ((first, None), (later, "Trends" if name != "Trends" else "Compare")):
+                page = open_page(browser, url)
+                page.wait_for_selector("body.ready")
+                if before:
+                    page.get_by_role("tab", name=before).click()
+                    page.wait_for_function("drawn()")
+                    page.get_by_role("tab", name="About").click()
+                tab = page.get_by_role("tab", name=name)
+                if name in CHARTED:
+                    times.append(timed(page, "drawn()", tab.click))
+                else:
+                    tab.click()
+                    upload = corpus() / "results/whole/llama-3-8b.json"
+                    times.append(
+                        timed(
+                            page, "drawn()", lambda p=page, u=upload: p.get_by_label("Choose files").set_input_files(u)
+                        )
+                    )
+                page.context.close()
+        what = f"{name if name in CHARTED else 'upload to report'}, {4576 * copies:,} rows"
+        report(f"{what}, as the visit's first chart", statistics.median(first) / 1000, "s", 1 if copies == 1 else 2)
+        report(f"{what}, after another", statistics.median(later) / 1000, "s", 1 if copies == 1 else 2)
+
+
+def main(folder):
+    python, uv = folder / "venv/bin/python", [sys.executable, "-m", "uv", "--quiet"]
+    subprocess.run([*uv, "venv", "--python", sys.executable, folder / "venv"], check=True)
+    subprocess.run(
+        [*uv, "pip", "install", "--compile-bytecode", "--python", python, "gradio_leaderboard==0.0.14", "gradio<6"],
+        check=True,
+    )
+    with chromium() as browser:
+        for copies in TARGETS:
+            home = folder / f"home-{copies}"
+            run(home, "import", table(folder, copies), corpus() / "boards/v1.csv")
+            with serving(home) as server:
+                against_the_peer(browser, folder, python, home, server, copies)
+                other_tabs(browser, home, server, copies)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(scratch))

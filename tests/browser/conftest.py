@@ -1,0 +1,59 @@
+import pytest
+from builders import HOSTILE, as_csv, published_rows, results, save
+from harness import chromium, serving
+from playwright.sync_api import expect
+
+from leaderboard import Board
+
+expect.set_options(timeout=20_000)
+
+
+@pytest.fixture(scope="session")
+def browser():
+    with chromium() as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def starter(tmp_path_factory):
+    with serving(tmp_path_factory.mktemp("starter") / "home") as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def made_up(tmp_path_factory):
+    """builders.published_rows, and a local entry whose name is markup."""
+    folder = tmp_path_factory.mktemp("made-up")
+    Board(folder / "home").import_(
+        [save(folder / "rows.csv", as_csv(published_rows())), results(value=0.55, model_name=HOSTILE)]
+    )
+    with serving(folder / "home") as server:
+        yield server
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a page. Any script error, injected script or request to another origin fails the test."""
+    pages, faults = [], []
+
+    def open_page(server, query="", width=1440, **options):
+        context = browser.new_context(
+            viewport={"width": width, "height": 900}, permissions=["clipboard-read", "clipboard-write"], **options
+        )
+        page = context.new_page()
+        page.on("pageerror", lambda error: faults.append(error.stack))
+        page.on(
+            "request",
+            lambda request: request.url.startswith((server.url, "blob:", "data:")) or faults.append(request.url),
+        )
+        page.on("dialog", lambda dialog: dialog.accept())
+        page.goto(query if query.startswith("http") else f"{server.url}/?{query}")
+        page.wait_for_selector("body.ready")
+        pages.append(page)
+        return page
+
+    yield open_page
+    for page in pages:
+        assert page.evaluate("window.hacked ?? document.querySelector('img[onerror]')") is None
+        page.context.close()
+    assert faults == []

@@ -1,0 +1,129 @@
+import json
+import re
+
+import pytest
+from builders import HOSTILE, KEYS, output_folder, results, save
+from harness import serving
+from playwright.sync_api import expect
+
+pytestmark = pytest.mark.xdist_group("browser")
+REPORT = "[data-panel=rank]"
+
+
+def upload(page, *paths):
+    page.get_by_label("Choose files").set_input_files(paths)
+    return page.locator(REPORT)
+
+
+def test_the_example_on_the_starter_and_no_other_visitor_sees_it(visit, starter):
+    page = visit(starter)
+    page.get_by_role("tab", name="Rank my model").click()
+    page.get_by_role("button", name="Try an example").click()
+    expect(page.locator(".verdict")).to_contain_text(re.compile(r"8\.72.*of 64", re.DOTALL))
+    for text in ("25.19", "10.35", "1.21", "2.24", "3.76", "9.57", "(yours)", "This model"):
+        expect(page.locator(REPORT)).to_contain_text(text)
+    other = visit(starter, page.url)
+    expect(other.get_by_role("button", name="Try an example")).to_be_visible()
+    expect(other.locator(REPORT)).to_be_empty()
+
+
+def test_a_real_upload_on_the_final_board(visit, final, corpus):
+    with serving(final.home) as server:
+        page = visit(server)
+        expect(page.locator("#count")).to_have_text("4,576 models")
+        expect(page.locator("#board tr[data-id]").first).to_contain_text(re.compile("calme-3.2-instruct-78b.*52.08"))
+        page.get_by_role("button", name="IFEval").click()
+        expect(page.locator("#board tr[data-id]").first).to_contain_text("Llama-3.3-70B-Instruct")
+        page.get_by_role("tab", name="Correlations").click()
+        expect(page.locator(".heatmap-label").nth(1 * 8 + 5)).to_have_text("0.96")
+        page.get_by_role("tab", name="Leaderboard").click()
+        page.get_by_role("searchbox").fill("meta-llama/llama-2-7b-hf")
+        expect(page.locator("#board tr[data-id]")).to_have_text([re.compile("^3,798.*8.81")])
+        page.get_by_role("tab", name="Rank my model").click()
+        expect(upload(page, corpus / "results/whole/llama-3-8b.json")).to_contain_text(
+            re.compile("14.16.*3,402 of 4,576", re.DOTALL)
+        )
+        expect(upload(page, corpus / "results/whole/llama-3-8b-all-5000-math.json")).to_contain_text(
+            re.compile("5 of 6 benchmarks.*5,000 questions", re.DOTALL)
+        )
+
+
+def test_a_wrong_file_a_shortened_run_and_a_pasted_table(visit, starter, tmp_path):
+    page = visit(starter, "tab=rank")
+    expect(upload(page, save(tmp_path / "cut.json", '{"results": {'))).to_contain_text("cut.json: not valid JSON")
+    report = upload(page, save(tmp_path / "short.json", results(only=KEYS[:2], limit=5)))
+    expect(report).to_contain_text(
+        re.compile(r"Provisional rank\d+ to \d+.*2 of 6.*limited-run.*lm_eval --model hf", re.DOTALL)
+    )
+    page.get_by_text("Or paste the table").click()
+    page.get_by_label("lm-eval's printed table").fill(
+        "|Tasks|Filter|n-shot|Metric|Value|\n|leaderboard_mmlu_pro|none|5|acc|0.55|"
+    )
+    page.get_by_role("button", name="Rank the pasted table").click()
+    expect(report).to_contain_text(re.compile("pasted table.*Partial average50.00", re.DOTALL))
+
+
+def test_a_dropped_file_and_one_added_to_it(visit, starter, tmp_path):
+    page = visit(starter, "tab=rank")
+    dropped = page.evaluate_handle(
+        "text => { const d = new DataTransfer(); d.items.add(new File([text], 'a.json')); return d }",
+        json.dumps(results(only=KEYS[:3])),
+    )
+    page.locator(".drop").dispatch_event("drop", {"dataTransfer": dropped})
+    expect(page.locator(REPORT)).to_contain_text("3 of 6")
+    page.get_by_label("Add files").set_input_files(save(tmp_path / "b.json", results(only=KEYS[3:])))
+    expect(page.locator(REPORT)).to_contain_text("Every check passed")
+
+
+def test_a_folder_of_two_quantizations_renamed_compared_and_downloaded(visit, starter, tmp_path):
+    output_folder(tmp_path / "out/full", "acme/m", 1)
+    output_folder(tmp_path / "out/small", "acme/m", 1, flip=10, arguments="load_in_4bit=True,token=hf_SECRET")
+    page = visit(starter, "tab=rank")
+    page.get_by_label("Choose a folder").set_input_files(tmp_path / "out")
+    page.get_by_role("button", name=re.compile(r"^acme.m \(4bit")).click()
+    report = page.locator(REPORT)
+    expect(report).to_contain_text(re.compile("Keeps 100.0%.*60 of 756 shared questions", re.DOTALL))
+    page.get_by_text("Rename", exact=True).click()
+    page.get_by_label("Name", exact=True).fill("my 4-bit")
+    page.get_by_role("button", name="Save name").click()
+    expect(page.locator(".verdict h2")).to_have_text("my 4-bit")
+    for label, wanted in (("Download JSON", '"model": "my 4-bit"'), ("Download Markdown", "| my 4-bit |")):
+        with page.expect_download() as download:
+            page.get_by_role("button", name=label).click()
+        text = download.value.path().read_text()
+        assert wanted in text and "SECRET" not in text + page.content() + starter.log.read_text()
+    page.get_by_label("Choose a baseline").fill("phi-4")
+    page.get_by_role("button", name=re.compile("^microsoft.phi-4")).click()
+    expect(report).to_contain_text(re.compile("Against microsoft/phi-4.*another set-up", re.DOTALL))
+    page.get_by_role("button", name="Add to Compare").click()
+    page.get_by_role("button", name="Add your upload: acme/m").click()
+    expect(page.locator("[data-panel=compare]")).to_contain_text(
+        re.compile("McNemar p.*Subtasks, raw.*murder_mysteries", re.DOTALL)
+    )
+
+
+def test_results_of_another_suite_are_offered_there(visit, starter, tmp_path):
+    page = visit(starter, "tab=rank")
+    expect(upload(page, save(tmp_path / "r.json", {"harness|hellaswag|10": {"acc_norm": 0.8}}))).to_contain_text(
+        "It holds hellaswag"
+    )
+    page.get_by_role("button", name="Rank on Open LLM v1").click()
+    expect(page.locator(".verdict")).to_contain_text(re.compile("80.00.*of 19", re.DOTALL))
+    expect(page.get_by_label("Suite", exact=False).first).to_have_value("open-llm-v1")
+
+
+def test_markup_in_names_stays_text(visit, made_up, tmp_path):
+    page = visit(made_up, "q=hacked")
+    page.get_by_role("button", name=HOSTILE, exact=True).click()
+    expect(page.get_by_role("dialog").get_by_role("heading", level=2)).to_have_text(HOSTILE)
+    page.get_by_role("button", name="Add to Compare").click()
+    page.get_by_role("tab", name="Rank my model").click()
+    expect(upload(page, save(tmp_path / "task.json", {"results": {HOSTILE: {"acc": 0.5}}}))).to_contain_text(
+        f"It holds {HOSTILE}"
+    )
+    expect(upload(page, save(tmp_path / "name.json", results(model_name="<b>x</b>")))).to_contain_text(
+        "<b>x</b> (yours)"
+    )
+    page.get_by_role("button", name="Add to Compare").click()
+    expect(page.locator(".legendtext:visible").first).to_contain_text("A: <img src=x")
+    expect(page.locator(".legendtext:visible").nth(1)).to_contain_text("b>")

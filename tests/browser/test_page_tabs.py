@@ -1,0 +1,124 @@
+import re
+import shlex
+import threading
+
+import pytest
+from builders import hub_parquet, results, save
+from harness import COMMAND, ROOT, run, serving
+from playwright.sync_api import expect
+
+from leaderboard import Board
+
+pytestmark = pytest.mark.xdist_group("browser")
+
+
+def test_correlations_on_the_starter(visit, starter):
+    page, board = visit(starter, "tab=correlations"), Board(starter.home)
+    cell = page.locator(".heatmap-label").nth(1 * 8 + 5)
+    expect(cell).to_have_text(f"{board.correlate()['bbh']['mmlu_pro']:.2f}")
+    page.get_by_role("radio", name="Spearman").check()
+    page.get_by_role("radio", name="Raw").check()
+    page.get_by_label("Across").select_option("arena")
+    expected = board.correlate("spearman", raw=True)
+    expect(page.locator("figure", has_text="against Arena")).to_contain_text(
+        re.compile(f"{expected['arena']['mmlu_pro']:.2f}.*n = 22")
+    )
+    expect(page.locator("figure", has_text="against Arena").locator(".point")).to_have_count(22)
+    page.locator(".heatmap-label").nth(2).click(force=True)
+    expect(page.get_by_role("heading", name="IFEval against MATH")).to_be_visible()
+    page.get_by_role("tab", name="Leaderboard").click()
+    page.get_by_role("searchbox").fill("pythia")
+    page.get_by_role("tab", name="Correlations").click()
+    expect(page.get_by_text("Too few models")).to_be_visible()
+    page.get_by_role("button", name="Use all").click()
+    expect(cell).to_be_attached()
+
+
+def test_raw_against_normalized_trends_and_about(visit, starter):
+    page = visit(starter, "tab=normalization")
+    expect(page.locator("figure", has_text="GPQA").first.locator(".annotation")).to_have_text("baseline 25")
+    page.get_by_label("Choose another model").fill("phi-2")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("One model both ways: microsoft/phi-2")).to_be_visible()
+    page.get_by_role("tab", name="Trends").click()
+    page.get_by_label("Score", exact=False).locator("visible=true").first.select_option("math")
+    expect(page.locator("figure", has_text="MATH against size").locator(".annotation").first).to_be_visible()
+    page.get_by_label("Choose another tuned model").fill("Meta-Llama-3-70B-Instruct")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("row", name="GPQA").filter(has_text="-14.77")).to_be_visible()
+    expect(page.get_by_text("Of the 19 models in both")).to_be_visible()
+    page.get_by_role("tab", name="About").click()
+    expect(page.locator("[data-panel=about]")).to_contain_text(
+        "Each of 24 subtasks is normalized from its own baseline"
+    )
+
+
+def test_an_open_page_from_first_download_to_curation(visit, home, hub, tmp_path):
+    hub.dataset("open-llm-leaderboard/contents", {"data/train.parquet": hub_parquet(90)})
+    hub.model("acme/m")
+    hub.model("acme/bad", licence=None, card=False)
+    hub.gate = threading.Event()
+    with serving(home, command=[*COMMAND, "serve"], env={"LEADERBOARD_HUB_TIMEOUT": "120"}) as server:
+        page = visit(server, server.owner_link)
+        assert "token" not in page.url
+        expect(page.locator("#notices")).to_contain_text("being downloaded")
+        hub.gate.set()
+        expect(page.get_by_text("The full board has arrived")).to_be_visible()
+        expect(page.locator("#count")).to_have_text("90 models")
+        run(home, "import", save(tmp_path / "r.json", results("acme/imported", 0.99)))
+        expect(page.locator("#board tr[data-id]").first).to_contain_text("acme/imported")
+
+        page.locator("#board tr[data-id]").first.click()
+        page.get_by_role("button", name="Mark all of acme as maintainer's choice").click()
+        expect(page.locator("#board tr[data-id]").first).to_contain_text("★")
+        expect(page.get_by_role("button", name="Unmark this model")).to_be_visible()
+        page.get_by_label("Reason for the flag").fill("Saw the answers")
+        page.get_by_role("button", name="Flag", exact=True).click()
+        expect(page.get_by_role("dialog")).to_contain_text("Flagged. Saw the answers")
+        page.get_by_role("button", name="Remove from the board").click()
+        expect(page.locator("#count")).to_have_text("90 models")
+
+        page.get_by_role("tab", name="Rank my model").click()
+        page.get_by_role("button", name="Try an example").click()
+        page.get_by_role("button", name="Add to the board").click()
+        expect(page.locator("#source")).to_contain_text("and 1 local")
+
+        page.get_by_role("tab", name="Queue").click()
+        for name, outcome in (("acme/bad", "Licence:.*Model card:"), ("acme/m", "acme/m.*pending")):
+            page.get_by_label("Model", exact=True).fill(name)
+            page.get_by_role("button", name="Check and submit").click()
+            expect(page.locator("[data-panel=queue]")).to_contain_text(re.compile(outcome, re.DOTALL))
+        page.get_by_role("button", name="Vote", exact=True).click()
+        expect(page.get_by_role("button", name="Withdraw vote")).to_be_visible()
+
+        stranger = visit(server, "tab=queue")
+        expect(stranger.locator("#requests")).to_contain_text("acme/m")
+        expect(stranger.get_by_role("button", name="Check and submit")).to_be_disabled()
+
+
+@pytest.mark.parametrize("real", [False, True])
+def test_from_results_to_a_custom_board_by_the_docs(visit, starter, request, tmp_path, real):
+    if real:
+        files = sorted((request.getfixturevalue("corpus") / "results/other-tasks").glob("notus-*.json"))
+    else:
+        files = [
+            save(
+                tmp_path / "r.json",
+                {"results": {"arc_challenge": {"acc_norm,none": 0.6425}}, "model_name": "acme/notus"},
+            )
+        ]
+    key = "real" if real else "team"
+    commands = re.search("```sh\n(.*?)```", (ROOT / "docs/suites.md").read_text(), re.DOTALL)[1].splitlines()
+    assert commands.pop() == "leaderboard serve"
+    page = visit(starter)
+    for command in commands:
+        run(
+            starter.home,
+            *shlex.split(command.replace("team", key).replace("results/*.json", shlex.join(map(str, files))))[1:],
+        )
+    page.locator("#suite").select_option(key)
+    expect(page.locator("#board tr[data-id]", has_text="argilla/notus" if real else "acme/notus")).to_contain_text(
+        "52.33"
+    )
+    page.get_by_role("tab", name="About").click()
+    expect(page.locator("[data-panel=about]")).to_contain_text("raw − 0.25")
