@@ -26,17 +26,18 @@ STEPS = ("navigation to first rows", "keystroke to filtered rows", "click to sor
 CHARTED = ("Compare", "Raw vs normalized", "Correlations", "Trends")
 
 WATCH = """
-for (const type of ["keydown", "click", "change"]) addEventListener(type, (event) => (window.began = event.timeStamp), true);
+for (const type of ["keydown", "click", "change"]) addEventListener(type, (e) => (window.began = e.timeStamp), true);
 window.onScreen = (element) => {
   const box = element.getBoundingClientRect();
-  return box.height > 0 && box.top < innerHeight && element.contains(document.elementFromPoint(box.left + 20, box.top + 10));
+  return box.height > 0 && element.contains(document.elementFromPoint(box.left + 20, box.top + 10));
 };
 window.showing = (names) => {
   const rows = [...document.querySelectorAll("tbody tr")].slice(0, 8).filter(onScreen);
   return names.every((name, at) => rows[at]?.textContent.includes(name));
 };
 window.drawn = () => {
-  const plots = [...document.querySelectorAll(".plot")].filter((plot) => plot.checkVisibility() && plot.getBoundingClientRect().top < innerHeight);
+  const plots = [...document.querySelectorAll(".plot")]
+    .filter((plot) => plot.checkVisibility() && plot.getBoundingClientRect().top < innerHeight);
   return plots.length > 0 && plots.every((plot) => plot.querySelector(".trace, .hm"));
 };
 window.watch = (done) => {

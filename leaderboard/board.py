@@ -178,7 +178,7 @@ class Board:
 
     def side(self, given: Input, suite: str) -> Side:
         """What to compare: results if `given` is a path or a dict, else the entry that it names."""
-        if isinstance(given, str) and not os.path.exists(given):  # noqa: PTH110 (it takes any text)
+        if isinstance(given, str) and not (given.endswith(".json") or os.path.exists(given)):  # noqa: PTH110
             return self.named_side(given, suite)
         batch = self.read(given, suite)
         batch.require_whole()

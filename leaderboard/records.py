@@ -27,11 +27,6 @@ MODEL_TYPES = {
 }
 
 
-def hub_id(name: str) -> str | None:
-    """The name, if it can be that of a model on the Hub."""
-    return name if HUB_ID.fullmatch(name) and ("/" in name or name == "gpt2") else None
-
-
 class Record(msgspec.Struct, frozen=True, omit_defaults=True):
     """Immutable, and written without its default values. Missing is None, never 0."""
 
@@ -96,7 +91,8 @@ class Model(Record, frozen=True):
     @property
     def hub_id(self) -> str | None:
         local = self.anonymous or (self.checkpoint and not self.base_model)
-        return None if local else hub_id(self.renamed_from or self.name)
+        name = self.renamed_from or self.name
+        return name if not local and HUB_ID.fullmatch(name) and ("/" in name or name == "gpt2") else None
 
     def renamed(self, name: str) -> "Model":
         name = clean(name)

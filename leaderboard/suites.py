@@ -21,7 +21,7 @@ RESERVED = {
     *Model.__struct_fields__,
     *("id", "rank", "model", "source", "average", "stderr", "low", "high", "best", "worst", "move"),
     *("interval", "range", "provisional", "arena", "size", "position", "base", "benchmarks", "approximate"),
-    *("flag_reason", "flag_link", "suite", "unit", "runs"),
+    *("flag_reason", "flag_link", "suite", "unit", "runs", "hub"),
 }
 
 Count = Annotated[int, Meta(ge=1)]

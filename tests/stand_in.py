@@ -144,7 +144,11 @@ class Handler(BaseHTTPRequestHandler):
                     for file, content in files.items()
                     if not inner or file.startswith(f"{inner}/")
                 ]
-                return (404, {}, {"X-Error-Code": "EntryNotFound"}) if inner and not listed else (200, listed, {})
+                if inner and not listed:
+                    return 404, {}, {"X-Error-Code": "EntryNotFound"}
+                start = int(self.path.partition("cursor=")[2] or 0)
+                more = f'<{hub.url}{self.path.partition("?")[0]}?cursor={start + 50}>; rel="next"'
+                return 200, listed[start : start + 50], {"Link": more} if listed[start + 50 :] else {}
             case "resolve" if repo.gated and not signed_in:
                 return 401, {}, {"X-Error-Code": "GatedRepo"}
             case "resolve" if inner in files:

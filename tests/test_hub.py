@@ -54,11 +54,12 @@ def test_the_first_leaderboard_syncs_too(board, hub):
     assert board.sync(suite="open-llm-v1").entries["open-llm-v1"] == 1
 
 
+@pytest.mark.parametrize("step", ["/tree/", "/resolve/"])
 @pytest.mark.parametrize("fault", FAULTS)
-def test_a_failed_download_says_why_and_leaves_the_board_whole(filled, hub, monkeypatch, fault):
+def test_a_failed_download_says_why_and_leaves_the_board_whole(filled, hub, monkeypatch, fault, step):
     monkeypatch.setenv("LEADERBOARD_HUB_TIMEOUT", "0.5")
     hub.dataset(CONTENTS, {"data/train.parquet": hub_parquet()})
-    hub.fault, hub.fault_on = fault, "/resolve/"
+    hub.fault, hub.fault_on = fault, step
     with pytest.raises(LeaderboardError, match=f"{CONTENTS}.*{FAULTS[fault]}"):
         filled.sync()
     assert len(filled.list()) == 200

@@ -1,5 +1,6 @@
 """The `leaderboard` command. Commands import what they need as they run, so that each starts fast."""
 
+import io
 import logging
 import sys
 
@@ -24,6 +25,8 @@ app.add_typer(questions.app, name="questions")
 
 def main() -> None:
     logging.getLogger("leaderboard").addHandler(logging.StreamHandler())
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a console that lacks a character must not end the command
     try:
         app(prog_name="leaderboard")
     except LeaderboardError as error:

@@ -5,14 +5,15 @@ import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import IO, Literal, NamedTuple
+from urllib.parse import quote
 
 import httpx2
 import huggingface_hub as hf
 from huggingface_hub import errors
-from huggingface_hub.hf_api import RepoFile
-from huggingface_hub.utils import build_hf_headers, hf_raise_for_status  # type: ignore[attr-defined]
+from huggingface_hub.utils import build_hf_headers, hf_raise_for_status, validate_repo_id  # type: ignore[attr-defined]
 
 from leaderboard.errors import LeaderboardError
 from leaderboard.text import clean
@@ -46,7 +47,7 @@ class Hub:
                 "unreachable",
                 f"{about}: the Hub is not asked in offline mode. Drop --offline and HF_HUB_OFFLINE.",
             )
-        hf.get_session().timeout = httpx2.Timeout(self.timeout)  # the library's own default is to wait for ever
+        _give_up_after(self.timeout)
         try:
             yield
         except errors.HfHubHTTPError as error:
@@ -79,9 +80,18 @@ class Hub:
     def files(
         self, repo: str, folder: str | None = None, revision: str | None = None, kind: str = "dataset"
     ) -> list[RemoteFile]:
+        """As `HfApi.list_repo_tree`, which would retry a stall or an error for minutes before saying anything."""
+        found: list[RemoteFile] = []
+        inner = f"/{quote(folder, safe='')}" if folder else ""
+        url: str | None = f"{self.api.endpoint}/api/{kind}s/{repo}/tree/{revision or 'main'}{inner}?recursive=true"
         with self.asking(repo):
-            found = self.api.list_repo_tree(repo, folder, recursive=True, revision=revision, repo_type=kind)
-            return [RemoteFile(item.path, item.size, item.blob_id) for item in found if isinstance(item, RepoFile)]
+            validate_repo_id(repo)
+            while url:
+                response = hf.get_session().get(url, headers=build_hf_headers())
+                hf_raise_for_status(response)
+                found += [RemoteFile(f["path"], f["size"], f["oid"]) for f in response.json() if f["type"] == "file"]
+                url = response.links.get("next", {}).get("url")
+        return found
 
     def download(
         self,
@@ -149,6 +159,12 @@ class Hub:
         """The folder that holds a model at this revision, downloaded if need be."""
         with self.asking(name):
             return str(hf.snapshot_download(name, revision=revision))
+
+
+@lru_cache(maxsize=1)
+def _give_up_after(seconds: float) -> None:
+    """The library's own client waits for ever."""
+    hf.set_client_factory(lambda: httpx2.Client(follow_redirects=True, timeout=seconds))
 
 
 def _explain(error: errors.HfHubHTTPError) -> tuple[Kind, str]:

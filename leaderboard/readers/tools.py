@@ -24,7 +24,8 @@ def read_arena_hard(grid: Grid, file: str) -> list[Run]:
     def figure(row: Row) -> Figure:
         return Figure(_percent(row, "score"), low=_percent(row, "rating_q025"), high=_percent(row, "rating_q975"))
 
-    return [Run(Model(_name(row)), figures={"arena_hard": figure(row)}, file=file) for row in grid.model_rows()]
+    scored = (row for row in grid.model_rows() if row.number("score") is not None)
+    return [Run(Model(_name(row)), figures={"arena_hard": figure(row)}, file=file) for row in scored]
 
 
 def is_bfcl(grid: Grid) -> bool:

@@ -138,7 +138,19 @@ def _insert_entries(db: Connection, chunk: list[tuple[str, str, Entry, str]]) ->
     for unit, suite, entry, runs in chunk:
         provisional = entry.provisional
         average = (None, None) if provisional else entry.average[:2]
-        entries.append((unit, suite, entry.id, entry.source, *average, provisional, runs, *astuple(entry.model)))
+        entries.append(
+            (
+                unit,
+                suite,
+                entry.id,
+                entry.source,
+                *average,
+                provisional,
+                runs,
+                entry.model.hub_id,
+                *astuple(entry.model),
+            )
+        )
         for key, score in entry.scores.items():
             scores.append((unit, suite, entry.id, key, *astuple(score)[:-1]))
             subtasks += [(unit, suite, entry.id, key, *astuple(part)) for part in score.subtasks if part.name]

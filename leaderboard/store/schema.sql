@@ -6,7 +6,7 @@ CREATE TABLE units (unit VARCHAR);
 
 CREATE TABLE entries (
     unit VARCHAR, suite VARCHAR, id VARCHAR, source VARCHAR,
-    average DOUBLE, stderr DOUBLE, provisional BOOLEAN, runs VARCHAR,
+    average DOUBLE, stderr DOUBLE, provisional BOOLEAN, runs VARCHAR, hub VARCHAR,
     -- From here on: records.Model, field by field.
     model VARCHAR, revision VARCHAR, precision VARCHAR, chat_template BOOLEAN, quantization VARCHAR,
     checkpoint VARCHAR, renamed_from VARCHAR, variant VARCHAR, anonymous BOOLEAN, type VARCHAR,

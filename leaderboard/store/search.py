@@ -7,7 +7,6 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from leaderboard.errors import LeaderboardError
 from leaderboard.suites import Suite
 from leaderboard.text import clean, listing, slug
 
@@ -34,8 +33,6 @@ class Condition:
 
 
 def parse(text: str, suite: Suite, weights: dict[str, float], is_regex: Callable[[str], bool]) -> Condition:
-    if len(text) > MAX_LENGTH:
-        raise LeaderboardError(f"The search is over the limit of {MAX_LENGTH} characters. Shorten it.")
     condition = Condition()
     alternatives: list[list[str]] = [[]]
     for token in _TOKEN.findall(re.sub(r"(@\w+:)\s+(?![@-])", r"\1", clean(text, MAX_LENGTH))):

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from leaderboard.records import MODEL_TYPES, hub_id
+from leaderboard.records import MODEL_TYPES
 from leaderboard.scoring.standings import Positions, Standings
 from leaderboard.store import filters
 from leaderboard.store.columns import Column, columns, plain
@@ -105,14 +105,13 @@ def _model(standings: Standings, at: int) -> dict[str, Any]:
         "local": value["source"] == "local" and "Imported here, not published",
         "provisional": value["provisional"] and "A shortened run, so it has no rank",
     }
-    local_weights = value["anonymous"] or (value["checkpoint"] and not value["base_model"])
     return {
         "id": value["id"],
         "name": value["model"],
         "type": value["type"] or "unknown",
         "typeLabel": MODEL_TYPES.get(value["type"], "Type unknown"),
         "official": value["official"],
-        "hub": None if local_weights else hub_id(value["renamed_from"] or value["model"]),
+        "hub": value["hub"],
         "tags": [[tag, hint] for tag, hint in tags.items() if hint],
     }
 
