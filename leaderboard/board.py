@@ -222,12 +222,14 @@ class Board:
         self.save()
         return outcome.describe(before, after, batch, items)
 
-    def record(self, action: curation.Decision) -> None:
+    def record(self, action: curation.Decision) -> Outcome:
         """Stores a maintainer's mark or alias."""
         with self.journal.lock():
-            self.journal.append("board", curation.checked(self.snapshot(), action))
-            self.snapshot()
+            before = self.snapshot()
+            self.journal.append("board", curation.checked(before, action))
+            after = self.snapshot()
         self.save()
+        return outcome.describe(before, after, Batch(), ())
 
     def _mirror_now(self) -> None:
         """What `save` does unless a server has taken that over, to batch it."""

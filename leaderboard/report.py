@@ -162,8 +162,8 @@ def better_suite(batch: Batch, suites: Suites, current: Suite) -> Suite | None:
     def fit(suite: Suite) -> int:
         return sum(any(c.tasks(suite, b) or c.figure(b) for c in contents) for b in suite.benchmarks.values())
 
-    best = max([current, *suites.values()], key=fit)
-    return None if best is current else best
+    best = max(suites.values(), key=lambda suite: (fit(suite), -len(suite.benchmarks)))
+    return best if fit(best) > fit(current) else None
 
 
 def no_fit(run: Run, where: str) -> str:

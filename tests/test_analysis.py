@@ -78,6 +78,12 @@ def test_records_and_headroom(filled):
     assert (line["headroom"], line["gain"]) == pytest.approx((100 - best, best - max(v for d, v in dated if d <= cut)))
 
 
+def test_headroom_counts_models_with_no_date(board):
+    board.import_(results(value=0.1))
+    line = trends.headroom(board.select({"suite": "instruct"})).loc["ifeval_prompt"]
+    assert (line["best"], line["date"]) == (pytest.approx(78.74), "") and np.isnan(line["gain"])
+
+
 def test_tuning_and_types(filled):
     selection = filled.select({})
     expected = {ROWS[n]["model_sha"]: score(ROWS[n], "bbh") - score(ROWS[n - 1], "bbh") for n in range(4, 200, 5)}

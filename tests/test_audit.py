@@ -102,6 +102,14 @@ def test_a_file_of_other_tasks_says_what_it_holds_and_where_it_fits():
         score({"results": {"hellaswag": {"acc_norm,none": 0.7}}, "n-shot": {"hellaswag": 10}})
 
 
+def test_multiple_choice_is_not_sent_back_to_a_chat_api():
+    data = results("acme/served", only=KEYS[2:], chat_template="")
+    data["config"]["model"] = "local-chat-completions"
+    by_api, by_weights = map(shlex.split, run_of(data).rerun)
+    assert (by_api[2], by_api[6]) == ("local-chat-completions", "leaderboard_ifeval")
+    assert (by_weights[2], by_weights[6]) == ("hf", "leaderboard_bbh")
+
+
 def test_the_command_repeats_the_set_up_and_is_safely_quoted():
     data = results("acme/base", only=KEYS[:4], arguments="peft=/tmp/it's $(x); y,load_in_4bit=True,token=hf_SECRET")
     data["config"]["model"], data["chat_template"] = "vllm", "t"

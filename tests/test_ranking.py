@@ -102,6 +102,18 @@ def test_the_default_baselines(board):
     assert baseline(results("no/one")) is None
 
 
+def test_a_summary_suits_what_is_compared(board):
+    short = board.rank(results("Qwen/Qwen2.5-7B", 0.0, limit=1)).runs[0]
+    assert short.baseline.summary.startswith(
+        "A shortened run makes this provisional"
+    ) and "65, below all 64" in phrases.headline(short.placement)
+    assert all(-100 <= gap.low < gap.high <= 100 for gap in short.baseline.benchmarks.values())
+    summary = board.compare("Meta-Llama-3-70B", "Meta-Llama-3-70B-Instruct").summary
+    assert summary.startswith(
+        "A is 9.67 points behind B on the average (beyond noise); by more than noise, A leads on GPQA"
+    )
+
+
 def test_the_own_row_of_equal_precision_is_preferred(filled):
     name = published_rows()[0]["model_name"]
     for precision in ("float16", "bfloat16"):

@@ -152,6 +152,15 @@ def test_tools_join_by_hub_id_or_alias_and_never_on_a_guess(board, tmp_path):
     assert board.list("tuned", suite="instruct")["mt_bench_raw"].count() == 1 and len(board.list("tuned")) == 1
 
 
+def test_of_two_releases_of_a_tool_one_counts_throughout_and_that_is_said(board, tmp_path):
+    files = [
+        save(tmp_path / f"bfcl-{month}.csv", "Model,Overall Acc\n" + "".join(f"m{n},{month}{n}%\n" for n in range(9)))
+        for month in (4, 1)
+    ]
+    assert "m0: several-figures" in board.import_(files).messages[1]
+    assert board.list("/^m.$/", suite="instruct")["bfcl"].between(39.9, 49).sum() == 9
+
+
 def test_a_tools_row_stays_apart_when_the_model_has_two_set_ups(board, tmp_path):
     board.import_(
         [results(), results(arguments="load_in_8bit=True"), save(tmp_path / "t", "model,MT-Bench\nacme/base-7b,8.2\n")]

@@ -11,7 +11,7 @@ from leaderboard.errors import LeaderboardError
 from leaderboard.readers import Batch
 from leaderboard.records import Attempt, Model, Run, Sheet, Task
 from leaderboard.report import Document
-from leaderboard.scoring.difference import Answered, Difference, Gap, difference, reproduces
+from leaderboard.scoring.difference import LETTERS, Answered, Difference, Gap, difference, reproduces
 from leaderboard.scoring.entries import Entry, local_entries
 from leaderboard.scoring.matching import Contents
 from leaderboard.scoring.normalize import Average, Score
@@ -19,7 +19,7 @@ from leaderboard.store.snapshot import NoEntry, Snapshot
 from leaderboard.suites import Suite
 from leaderboard.text import slug
 
-MAX_COMPARED = 6
+MAX_COMPARED = len(LETTERS)
 UPLOADED = "upload:"
 
 Side = tuple[Entry, list[Sheet]]
@@ -61,7 +61,11 @@ def compare(suite: Suite, sides: list[Side]) -> Comparison:
     entries = [entry for entry, _ in sides]
     answers = [answered(suite, entry, sheets) for entry, sheets in sides]
     pairs = [
-        Pair(**asdict(difference(suite, entries[a], entries[b], answers[a], answers[b])), a=a, b=b)
+        Pair(
+            **asdict(difference(suite, entries[a], entries[b], answers[a], answers[b], LETTERS[a] + LETTERS[b])),
+            a=a,
+            b=b,
+        )
         for a, b in combinations(range(len(sides)), 2)
     ]
     compared = [

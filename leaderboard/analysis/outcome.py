@@ -1,6 +1,7 @@
 """What an import did to the board, in words."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Iterator
 
 from leaderboard.analysis.names import suggestions
 from leaderboard.errors import LeaderboardError
@@ -13,6 +14,7 @@ from leaderboard.suites import Suites
 from leaderboard.text import count, listing
 
 _MOST_SHOWN = 12
+_MOST_CHECKED = 200
 
 
 class Outcome(Document, frozen=True):
@@ -36,58 +38,56 @@ def require_scores(batch: Batch, suites: Suites) -> None:
 
 
 def describe(before: Snapshot, after: Snapshot, batch: Batch, items: Iterable[Item]) -> Outcome:
-    messages, new = [], list(items)
+    new = list(items)
     sql = "SELECT suite, source, count(*) FROM store.entries GROUP BY ALL"
-    was, now = ({(suite, source): n for suite, source, n in snapshot.query(sql)} for snapshot in (before, after))
-    for key in dict.fromkeys(item.suite for item in new if item.kind == "table"):
-        rows, old = now.get((key, "published"), 0), was.get((key, "published"), 0)
-        messages.append(f"{after.suites[key].name}: the published table now has {count(rows, 'row')}; it had {old:,}.")
-    known = {unit for (unit,) in before.query("SELECT unit FROM store.units")}
-    local = after.query("SELECT unit, suite, id, model FROM store.entries WHERE source = 'local' ORDER BY model")
-    touched = [(suite, entry, model) for unit, suite, entry, model in local if unit not in known]
-    for key, suite in after.suites.items():
-        if own := [(entry, model) for where, entry, model in touched if where == key]:
-            names = listing(dict.fromkeys(model for _, model in own), 3)
-            messages.append(
-                f"{suite.name}: {count(len(own), 'local entry', 'local entries')} added or updated ({names})."
-            )
-            messages += [line for entry, _ in own[:_MOST_SHOWN] for line in _warnings(after, key, entry)]
+    was, now = (Counter({(suite, source): n for suite, source, n in s.query(sql)}) for s in (before, after))
+    messages = [
+        f"{after.suites[key].name}: the published table now has {count(now[key, 'published'], 'row')}; "
+        f"it had {was[key, 'published']:,}."
+        for key in dict.fromkeys(item.suite for item in new if item.kind == "table")
+    ]
+    messages += _local_entries(before, after)
     if any(item.kind == "ratings" for item in new):
         messages.append(f"Arena: {count(len(batch.ratings[-1][1].ratings), 'rating')}, shown under Correlations.")
     if any(item.kind == "answers" for item in new):
-        tasks, attempts = (
-            {sheet.questions.task for sheet in batch.sheets},
-            {a.model for sheet in batch.sheets for a in sheet.attempts},
-        )
-        messages.append(f"Per-question results: {count(len(tasks), 'task')} of {count(len(attempts), 'model')}.")
-    unfit = [run for run in batch.runs[:1000] if not any(map(Contents(run).fits, after.suites.values()))]
+        tasks = {sheet.questions.task for sheet in batch.sheets}
+        models = {attempt.model for sheet in batch.sheets for attempt in sheet.attempts}
+        messages.append(f"Per-question results: {count(len(tasks), 'task')} of {count(len(models), 'model')}.")
+    unfit = [run for run in batch.runs[:_MOST_CHECKED] if not any(map(Contents(run).fits, after.suites.values()))]
     messages += [f"{no_fit(run, 'any suite')} It is kept for a later suite." for run in unfit[:_MOST_SHOWN]]
-    if touched:
-        suites = list({suite for suite, _, _ in touched})
-        others = (
-            name
-            for (name,) in after.query(
-                "SELECT model FROM store.board WHERE list_contains(?, suite) ORDER BY official DESC, likes DESC",
-                [suites],
-            )
-        )
-        if commands := suggestions((model for _, _, model in touched), others):
-            messages += [
-                "These may be one model under two names. Nothing was merged; to join them:",
-                *(f"  {c}" for c in commands[:_MOST_SHOWN]),
-            ]
     changed = before.version != after.version
     if not changed:
         messages.append("Nothing changed: all of that is already on the board.")
-    totals = {key: now.get((key, "published"), 0) + now.get((key, "local"), 0) for key in after.suites}
+    totals = {key: now[key, "published"] + now[key, "local"] for key in after.suites}
     return Outcome(changed, totals, [*messages, *batch.notes])
 
 
-def _warnings(snapshot: Snapshot, suite: str, entry_id: str) -> list[str]:
-    entry = snapshot.entry(suite, entry_id)
-    codes = dict.fromkeys(finding.code for finding in entry.findings if finding.level != "note")
-    return (
-        [f"  {entry.label}: {listing(codes)}. For the fixes: leaderboard show {entry_id} --suite {suite}"]
-        if codes
-        else []
-    )
+def _local_entries(before: Snapshot, after: Snapshot) -> Iterator[str]:
+    known = {unit for (unit,) in before.query("SELECT unit FROM store.units")}
+    sql = "SELECT unit, suite, id, model, contains(runs, ' ') FROM store.entries WHERE source = 'local' ORDER BY model"
+    touched = [row[1:] for row in after.query(sql) if row[0] not in known]
+    for key, suite in after.suites.items():
+        if not (own := [row[1:] for row in touched if row[0] == key]):
+            continue
+        names = dict.fromkeys(model for _, model, _ in own)
+        entries = count(len(own), "local entry", "local entries")
+        yield f"{suite.name}: {entries} added or updated, for {listing(names, 3)}."
+        # Reading an entry takes some milliseconds: the first few are, and those that merge several runs.
+        read = [entry for at, (entry, _, merged) in enumerate(own) if at < _MOST_SHOWN or merged][:_MOST_CHECKED]
+        warnings = [
+            f"  {entry.label}: {listing(codes)}. For the details: leaderboard show {entry.id} --suite {key}"
+            for entry in (after.entry(key, entry_id) for entry_id in read)
+            if (
+                codes := dict.fromkeys(
+                    f.code for f in entry.findings if f.level != "note" or f.code == "several-figures"
+                )
+            )
+        ]
+        yield from warnings[:_MOST_SHOWN]
+        if warnings[_MOST_SHOWN:]:
+            yield "  More entries have findings; `leaderboard show` gives each one's."
+    sql = "SELECT model FROM store.board WHERE list_contains(?, suite) ORDER BY official DESC, likes DESC"
+    others = after.query(sql, [list({row[0] for row in touched})]) if touched else []
+    if commands := suggestions((row[2] for row in touched), (name for (name,) in others)):
+        yield "These may be one model under two names. Nothing was merged; to join them:"
+        yield from (f"  {command}" for command in commands[:_MOST_SHOWN])

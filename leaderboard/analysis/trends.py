@@ -30,13 +30,15 @@ def records_over_time(selection: Selection, key: str) -> pd.DataFrame:
 
 def headroom(selection: Selection, days: int = 90) -> pd.DataFrame:
     """For each benchmark: the `best` score, who set it and when, and its `gain` over the board's last days."""
-    dates = selection.standings.submitted[selection.mask]
+    dates = pd.Series(selection.standings.submitted)
+    recent = dates[selection.mask].max() - pd.Timedelta(days=days)
     rows = {}
     for key in selection.standings.suite.benchmarks:
-        if len(records := records_over_time(selection, key)):
-            earlier = records["score"][records["date"] <= np.nanmax(dates) - np.timedelta64(days, "D")]
-            best = records["score"].iloc[-1]
-            rows[key] = (best, 100 - best, best - earlier.max(), records.index[-1], records["date"].iloc[-1])
+        if len(known := pd.Series(scores(selection, key)).dropna()):
+            best, when = known.max(), dates[known.index]
+            first = when[known == best].sort_values().index[0]
+            gain = best - known[when <= recent].max() if pd.notna(when[first]) else np.nan
+            rows[key] = (best, 100 - best, gain, first, f"{when[first]:%Y-%m-%d}" if pd.notna(when[first]) else "")
     return pd.DataFrame.from_dict(rows, orient="index", columns=["best", "headroom", "gain", "position", "date"])
 
 

@@ -8,7 +8,7 @@ from leaderboard.cli.common import line, table
 from leaderboard.phrases import Cells
 from leaderboard.records import Finding
 from leaderboard.report import Placement, Report, RunReport
-from leaderboard.scoring.difference import Gap
+from leaderboard.scoring.difference import LETTERS, Difference
 from leaderboard.scoring.normalize import Score
 from leaderboard.scoring.repeats import Repeats
 from leaderboard.suites import Suite
@@ -56,10 +56,10 @@ def details(suite: Suite, found: "Details", explain: bool) -> None:
 
 def comparison(suite: Suite, found: "Comparison", subtasks: bool) -> None:
     for pair in found.pairs:
-        a, b = found.entries[pair.a], found.entries[pair.b]
-        line(f"A: {a.model}\nB: {b.model}", "bold")
-        line(pair.summary + (" A shortened run makes this provisional." if a.provisional or b.provisional else ""))
-        _gaps(suite, pair.benchmarks, pair.average, subtasks)
+        letters = LETTERS[pair.a] + LETTERS[pair.b]
+        line("\n".join(f"{LETTERS[at]}: {found.entries[at].model}" for at in (pair.a, pair.b)), "bold")
+        line(pair.summary)
+        _gaps(suite, pair, subtasks, letters)
         line()
     line(phrases.NOISE, "dim")
 
@@ -82,9 +82,11 @@ def _run(suite: Suite, run: RunReport, explain: bool) -> None:
     if run.baseline:
         line(f"\nAgainst {run.baseline.model} (B), {run.baseline.reason}", "bold")
         line(run.baseline.summary)
-        _gaps(suite, run.baseline.benchmarks, run.baseline.average, explain)
+        _gaps(suite, run.baseline, explain)
         if run.baseline.caveat:
             line(run.baseline.caveat, "dim")
+    elif run.placement:
+        line("\nNo baseline was found for it. Name one with --against ENTRY|PATH.", "dim")
     _repeats(suite, run.repeats)
     if explain:
         _arithmetic(suite, run.benchmarks)
@@ -98,12 +100,13 @@ def _placement(suite: Suite, placement: Placement) -> None:
         line(sentence)
 
 
-def _gaps(suite: Suite, benchmarks: Mapping[str, Gap], average: Gap | None, subtasks: bool) -> None:
+def _gaps(suite: Suite, found: Difference, subtasks: bool, letters: str = "AB") -> None:
+    benchmarks = found.benchmarks
     if benchmarks:
-        table(phrases.gaps(suite, benchmarks, average), left=(0, 5))
+        table(phrases.gaps(suite, benchmarks, found.average, letters), left=(0, 5))
     if flips := phrases.flips(suite, benchmarks):
         line(f"\n{flips}")
-        table(phrases.paired(suite, benchmarks, subtasks))
+        table(phrases.paired(suite, benchmarks, subtasks, letters))
 
 
 def _repeats(suite: Suite, found: Repeats | None) -> None:

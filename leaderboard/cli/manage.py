@@ -92,8 +92,9 @@ def alias(
     if undo == bool(model):
         raise typer.BadParameter("give NAME and MODEL, or NAME and --undo")
     with opened() as board:
-        board.record(Aliased(name, model))
+        outcome = board.record(Aliased(name, model))
     say(f"{name} stands on its own again." if undo else f"{name} now counts as {model}.")
+    _tell(outcome, "table")
 
 
 @app.command()

@@ -28,7 +28,7 @@ from leaderboard.text import clean, listing
 Item = Run | Table | Ratings | Sheet | samples.Log | str
 """A string is a note for the user."""
 
-_WANTED = "Give the results_….json that lm-eval writes under --output_path"
+_WANTED = "Give the results_DATE.json that lm-eval writes under --output_path"
 _SIGNATURES = {
     rb"PK\x03\x04.{26}(\[Content_Types|_rels/|xl/|docProps/|mimetype)": "an Excel or office file. Save it as CSV",
     rb"PK\x03\x04|PK\x05\x06": "a zip archive. Unpack it and give the results files inside",

@@ -67,7 +67,7 @@ def run_of(log: Log, runs: list[Run]) -> Run:
     if len({run.id for run in found}) != 1:
         raise LeaderboardError(
             "this is a sample log (lm-eval's --log_samples), which holds answers but no scores or settings. "
-            "Give it, under the name that lm-eval gave it, together with its own results_….json."
+            "Give it, under the name that lm-eval gave it, together with its own results_DATE.json."
         )
     return found[0]
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from leaderboard.records import Figure, Finding, Level, Model, Task
+from leaderboard.records import Figure, Finding, Level, Model, Run, Task
 from leaderboard.scoring.matching import Contents
 from leaderboard.scoring.normalize import Measured, Score, from_figure, from_subtasks
 from leaderboard.suites import Benchmark, Suite
@@ -56,7 +56,7 @@ def assess_tasks(benchmark: Benchmark, tasks: dict[str, Task]) -> Assessment:
 
 
 def not_run(benchmark: Benchmark) -> Finding:
-    message = "Not in the results, so there is no overall average, and the rank rests on the other benchmarks."
+    message = "Not in the results, so there is no overall average, and any rank rests on the other benchmarks."
     return _finding("missing-benchmark", "note", benchmark, f"{message} The command at the end runs what is missing.")
 
 
@@ -71,9 +71,21 @@ def look_alike(benchmark: Benchmark, names: list[str]) -> Finding:
 def settings_unknown(what: Iterable[str]) -> Finding:
     message = (
         f"The results do not record their {listing(what)}, so the score is taken on trust that these match the "
-        "board's. The results_….json that a current lm-eval writes under --output_path can be checked in full."
+        "board's. The results_DATE.json that a current lm-eval writes under --output_path can be checked in full."
     )
     return Finding("settings-unknown", "note", None, message)
+
+
+def sounds_tuned(model: Model) -> bool:
+    return any(re.search(r"(?<![a-z])(instruct|chat|it)(?![a-z])", n.rpartition("/")[2].lower()) for n in model.names)
+
+
+def several_figures(benchmark: Benchmark, runs: list[Run]) -> Finding:
+    message = (
+        f"{benchmark.label} has differing figures, from {listing(dict.fromkeys(run.file for run in runs))}; "
+        f"that from {runs[-1].file} counts. A tool's releases may not compare with each other, so import only one."
+    )
+    return _finding("several-figures", "note", benchmark, message)
 
 
 def chat_template(model: Model, on_board: Iterable[bool | None] = ()) -> Finding | None:
@@ -81,11 +93,10 @@ def chat_template(model: Model, on_board: Iterable[bool | None] = ()) -> Finding
     if model.chat_template is None:
         return None
     others = {setting for setting in on_board if setting is not None}
-    tuned = any(re.search(r"(?<![a-z])(instruct|chat|it)(?![a-z])", n.rpartition("/")[2].lower()) for n in model.names)
     if others and model.chat_template not in others:
         ours, theirs = ("with", "without") if model.chat_template else ("without", "with")
         seen = f"This ran {ours} a chat template, and the same model's row on the board ran {theirs} one."
-    elif tuned and not model.chat_template:
+    elif sounds_tuned(model) and not model.chat_template:
         seen = "The name suggests a chat model, but it ran without its chat template."
     else:
         return None
@@ -165,10 +176,15 @@ def _unusable(benchmark: Benchmark, tasks: dict[str, Task], measured: dict[str, 
         wanted = listing(options[0].removesuffix(",none") for options in benchmark.metric_keys)
         message = (
             f"{label} was measured with {listing(key.removesuffix(',none') for key in seen)}, where the board uses "
-            f"{wanted}. The two do not compare, so it {_LEFT_OUT}. Rerun the unchanged task"
+            f"{wanted}. The two do not compare, so it {_LEFT_OUT}."
         )
-        fix = "." if benchmark.generative else " on a back end that gives log-probabilities (--model hf or vllm)."
-        yield _finding("wrong-metric", "blocking", benchmark, message + fix)
+        if wanted.partition(",")[0] in {key.partition(",")[0] for key in seen}:
+            fix = "Rerun the unchanged task; or, if lm-eval has renamed the filter, add it to `filter` in the suite."
+        elif benchmark.generative:
+            fix = "Rerun the unchanged task."
+        else:
+            fix = "Rerun the unchanged task on a back end that gives log-probabilities (--model hf or vllm)."
+        yield _finding("wrong-metric", "blocking", benchmark, f"{message} {fix}")
     if missing := [part for part in benchmark.parts if part not in measured and part not in wrong]:
         what = f"{len(missing)} of its {len(benchmark.parts)} subtasks ({listing(missing, 24)})"
         message = (
@@ -197,7 +213,7 @@ def _set_up(benchmark: Benchmark, tasks: dict[str, Task]) -> Iterator[Finding]:
             sum(getattr(t, field) or 0 for t in tasks.values() if t.limited) for field in ("effective", "original")
         )
         extent = f"on {about}{asked:,} of {whole:,} questions" if asked and whole else "with a limit"
-        message = f"{label} ran {extent}, so its score is noisy and the rank provisional. Rerun without --limit."
+        message = f"{label} ran {extent}, so its score is noisy and any rank provisional. Rerun without --limit."
         yield _finding("limited-run", "warning", benchmark, message)
     shots = sorted({task.shots for task in tasks.values() if task.shots is not None} - {benchmark.shots})
     if shots and benchmark.shots is not None:

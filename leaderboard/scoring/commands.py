@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping
 from msgspec.structs import replace
 
 from leaderboard.records import Finding, Model, Run
+from leaderboard.scoring.audit import sounds_tuned
 from leaderboard.suites import Benchmark, Suite
 
 PLACEHOLDER = Model("ORG/MODEL")
@@ -67,7 +68,13 @@ def reproduce(suite: Suite, keys: Iterable[str], model: Model = PLACEHOLDER, run
             backend = run.backend
         if backend == "hf" and model.precision and model.precision not in _LOADING:
             arguments.setdefault("dtype", model.precision)
-    calls = harness_calls(suite, benchmarks, arguments, chat_template=bool(model.chat_template), backend=backend)
+    # A chat API gives no log-probabilities, so multiple choice has to run on the weights.
+    local = [b for b in benchmarks if not b.generative and re.search("chat|anthropic|litellm", backend)]
+    chat = bool(model.chat_template)
+    calls = harness_calls(
+        suite, (b for b in benchmarks if b not in local), arguments, chat_template=chat, backend=backend
+    )
+    calls += harness_calls(suite, local, {"pretrained": model.hub_id or PLACEHOLDER.name}, chat_template=chat)
     names = {"{model}": model.name, "{name}": model.name.rpartition("/")[2]}
     others = (
         re.sub(r"\{(model|name)\}", lambda m: shlex.quote(names[m[0]]), b.command) for b in benchmarks if b.command
@@ -83,6 +90,8 @@ def rerun(suite: Suite, model: Model, runs: Iterable[Run], findings: Iterable[Fi
     keys = [key for key in suite.benchmarks if any(f.benchmark == key for f in faults)]
     if any(f.code == "chat-template" for f in faults):
         keys, model = list(suite.benchmarks), replace(model, chat_template=not model.chat_template)
+    elif model.chat_template is None:
+        model = replace(model, chat_template=sounds_tuned(model))
     return reproduce(suite, keys, model, latest_harness_run(runs))
 
 

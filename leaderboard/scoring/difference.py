@@ -11,6 +11,9 @@ from leaderboard.scoring.paired import Paired, pair
 from leaderboard.scoring.uncertainty import Z95, combine
 from leaderboard.suites import Benchmark, Suite
 
+LETTERS = "ABCDEF"
+"""What the entries of a comparison are called."""
+
 Answered = Mapping[str, Mapping[str, Sheet]]
 """An entry's one attempt at each part of each benchmark, as far as it has any."""
 
@@ -40,7 +43,10 @@ class Difference(msgspec.Struct, frozen=True):
     summary: str
 
 
-def difference(suite: Suite, a: Entry, b: Entry, answers_a: Answered, answers_b: Answered) -> Difference:
+def difference(
+    suite: Suite, a: Entry, b: Entry, answers_a: Answered, answers_b: Answered, letters: str = ""
+) -> Difference:
+    """With two `letters` the summary speaks of rivals by those; without, of a change from a baseline."""
     gaps = {}
     for key, benchmark in suite.benchmarks.items():
         ours, theirs = a.scores.get(key), b.scores.get(key)
@@ -62,7 +68,8 @@ def difference(suite: Suite, a: Entry, b: Entry, answers_a: Answered, answers_b:
         stderr = combine((weight / sum(weights.values()), gaps[key].stderr) for key, weight in weights.items())
         all_paired = all(gaps[key].method == "paired" for key in weights)
         overall = _gap(average(a.scores, weights).value, average(b.scores, weights).value, stderr, all_paired)
-    return Difference(gaps, overall, _summary(suite, gaps, overall))
+    shortened = any(entry.scores[key].limited for entry in (a, b) for key in gaps)
+    return Difference(gaps, overall, _summary(suite, gaps, overall, letters, shortened))
 
 
 def reproduces(benchmark: Benchmark, sheets: Mapping[str, Sheet], score: Score) -> bool:
@@ -80,27 +87,42 @@ def _gap(a: float | None, b: float | None, stderr: float | None, exact: bool, pa
     if stderr is None:
         return Gap(a, b, a - b, None, None, None, None, method, paired)
     margin = Z95 * stderr
-    return Gap(a, b, a - b, stderr, a - b - margin, a - b + margin, abs(a - b) > margin, method, paired)
+    low, high = max(-100.0, a - b - margin), min(100.0, a - b + margin)
+    return Gap(a, b, a - b, stderr, low, high, abs(a - b) > margin, method, paired)
 
 
-def _summary(suite: Suite, gaps: dict[str, Gap], overall: Gap | None) -> str:
+def _summary(suite: Suite, gaps: dict[str, Gap], overall: Gap | None, letters: str, shortened: bool) -> str:
     if overall is None:
         return "The two share no comparable benchmark."
-    scope = "the average" if len(gaps) == len(suite.benchmarks) else f"the average on {suite.labels(list(gaps))}"
-    if overall.b >= 1 and overall.difference <= 0:
+    scope = "the average" if len(gaps) == len(suite.benchmarks) else f"the average of {suite.labels(list(gaps))}"
+    size = abs(overall.difference)
+    if shortened:
+        opening = "A shortened run makes this provisional"
+    elif letters:
+        side = "ahead of" if overall.difference >= 0 else "behind"
+        opening = f"{letters[0]} is {size:.2f} points {side} {letters[1]} on {scope} ({overall.verdict})"
+    elif overall.b >= 1 and overall.difference <= 0:
         opening = f"Keeps {overall.a / overall.b:.1%} of {scope}"
     else:
-        opening = f"{'Gains' if overall.difference >= 0 else 'Loses'} {abs(overall.difference):.2f} points on {scope}"
+        opening = f"{'Gains' if overall.difference >= 0 else 'Loses'} {size:.2f} points on {scope}"
+
     fell = [key for key, gap in gaps.items() if gap.beyond_noise and gap.difference < 0]
     rose = [key for key, gap in gaps.items() if gap.beyond_noise and gap.difference > 0]
     unknown = [key for key, gap in gaps.items() if gap.beyond_noise is None]
-    moves = [f"{suite.labels(keys)} {verb}" for keys, verb in ((fell, "fell"), (rose, "rose")) if keys]
     clauses = [opening]
-    if moves:
-        only = "only " if len(fell + rose) == 1 < len(gaps) and not unknown else ""
+    if letters and (fell or rose):
+        leads = (
+            f"{who} leads on {suite.labels(keys)}" for who, keys in zip(letters, (rose, fell), strict=True) if keys
+        )
+        clauses.append(f"by more than noise, {', and '.join(leads)}")
+    elif fell or rose:
+        moves = (f"{suite.labels(keys)} {verb}" for keys, verb in ((fell, "fell"), (rose, "rose")) if keys)
+        only = "only " if len(fell + rose) == 1 < len(gaps) and not (unknown or shortened) else ""
         clauses.append(f"{only}{', and '.join(moves)} by more than noise")
+    elif shortened:
+        clauses.append("it has too few questions to tell a difference from noise")
     elif len(unknown) < len(gaps):
-        clauses.append("no benchmark moved by more than noise")
+        clauses.append(f"no benchmark {'differs' if letters else 'moved'} by more than noise")
     if unknown:
         clauses.append(f"the noise of {suite.labels(unknown)} is not known")
     return "; ".join(clauses) + "."

@@ -11,6 +11,7 @@ from leaderboard.suites import RESERVED, Suites
 from leaderboard.text import slug
 
 _PREFERRED = ("acc_norm", "acc", "exact_match", "prompt_level_strict_acc", "mc2", "pass@1", "f1")
+_RENAMED_FILTER = ["strict-match", "get-answer"]
 _LOWER_IS_BETTER = re.compile(r"perplexity|ppl|loss|bits_per_byte|^(mae|mse|rmse|wer|cer|ter|brier_score)$")
 # Tasks whose files do not show their choices, because they come with each question.
 _CHOICES = {
@@ -67,7 +68,11 @@ def _section(key: str, title: str, tasks: list[Task], known: dict[str, int | Non
     lines = ["", f"[benchmarks.{key}]", f"task = {_toml(f'{title}_{{}}' if grouped else title)}"]
     lines += [f"run = {_toml(title)}"] if grouped else []
     lines.append(f"metric = {_toml(metric)}")
-    lines += [f"filter = {_toml(filter_name)}"] if filter_name != "none" else []
+    if filter_name in _RENAMED_FILTER:
+        lines.append(f"filter = {json.dumps(_RENAMED_FILTER)}")
+    elif filter_name != "none":
+        lines.append(f"filter = {_toml(filter_name)}")
+    lines += ["generative = true"] if metric == "exact_match" else []
     lines += [f"shots = {first.shots}"] if first.shots is not None else []
     if _LOWER_IS_BETTER.search(metric):
         lines.append("lower_is_better = true")

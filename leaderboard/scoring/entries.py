@@ -59,7 +59,7 @@ def local_entries(suite: Suite, runs: Iterable[Run]) -> list[Entry]:
     """The entries that runs make on a suite. The order of the runs changes nothing."""
     unique = {run.id: run for run in sorted(runs, key=lambda run: run.file, reverse=True)}
     by_name: dict[str, list[Run]] = defaultdict(list)
-    for _, run in sorted(unique.items(), key=lambda item: (item[1].date or "", item[0])):
+    for _, run in sorted(unique.items(), key=lambda item: (item[1].date or "", item[1].file, item[0])):
         by_name[run.model.name.casefold()].append(run)
     return [_entry(suite, *group) for name in sorted(by_name) for group in _groups(by_name[name])]
 
@@ -91,7 +91,8 @@ def _entry(suite: Suite, model: Model, runs: list[Run]) -> Entry:
     for run in reversed(runs):
         known = asdict(run.model)
         model = replace(model, **{field: known[field] for field in _DESCRIPTIVE if getattr(model, field) is None})
-    model = replace(model, submitted=model.submitted or (runs[-1].date or "")[:10] or None)
+    evaluated = max((run.date for run in runs if run.tasks and run.date), default="")
+    model = replace(model, submitted=model.submitted or evaluated[:10] or None)
     contents = [Contents(run) for run in runs]
     scores: dict[str, Score] = {}
     findings: list[Finding] = []
@@ -102,6 +103,8 @@ def _entry(suite: Suite, model: Model, runs: list[Run]) -> Entry:
             unknown += counted.unknown
             if counted.score:
                 scores[key] = counted.score
+            if len({figure for content in contents if (figure := content.figure(benchmark))}) > 1:
+                findings.append(audit.several_figures(benchmark, [c.run for c in contents if c.figure(benchmark)]))
             continue
         if names := [name for content in contents for name in content.look_alikes(benchmark)]:
             findings.append(audit.look_alike(benchmark, names))

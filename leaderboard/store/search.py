@@ -67,6 +67,8 @@ def _term(
         condition.hints.append(
             f"To compare, use a number and one of {listing(['average', *suite.benchmarks, *_NUMBERS], 20)}."
         )
+    elif (typed := term.partition(":")[0].lower()) in FIELDS and ":" in term:
+        condition.hints.append(f"To search by {typed}, put @ first: @{term}")
     if not term:
         return ""
     slashed = len(term) > 2 and term[0] == term[-1] == "/"

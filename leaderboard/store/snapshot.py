@@ -84,13 +84,17 @@ class Snapshot:
             raise LeaderboardError(
                 "\n".join([f"'{clean(name)}' is {len(found)} entries. Give one of these ids:", *lines])
             )
-        near = [at for at in standings.official.order.tolist() if wanted and wanted in labels[at]][:5]
-        near = near or [
-            labels.index(label) for label in difflib.get_close_matches(wanted[:100], labels[:10_000], 3, 0.7)
-        ]
-        hint = (
-            f"Near it: {listing(dict.fromkeys(map(standings.label, near)))}." if near else "Search for its name first."
+        sql = (
+            "SELECT DISTINCT suite FROM store.entries WHERE $1 IN (id, "
+            "lower(model)) OR ends_with(lower(model), '/' || $1)"
         )
+        if elsewhere := [key for (key,) in self.query(sql, [clean(wanted)])]:
+            hint = f"It is in {listing(sorted(elsewhere))}: choose that suite (--suite)."
+        else:
+            near = [at for at in standings.official.order.tolist() if wanted and wanted in labels[at]][:5]
+            near = near or [*map(labels.index, difflib.get_close_matches(wanted[:100], labels[:10_000], 3, 0.7))]
+            names = listing(dict.fromkeys(map(standings.label, near)))
+            hint = f"Near it: {names}." if names else "Search for its name first."
         raise NoEntry(f"No entry of {standings.suite.name} has the id or name '{clean(name)}'. {hint}")
 
     def entry(self, suite: str, entry_id: str) -> Entry:

@@ -142,7 +142,7 @@ def _example(visit: Visit) -> Response:
     batch.notes.append(
         "The example has this model's published figures of June 2024. Its row on the board was partly re-scored later."
     )
-    return _json({"upload": visit.site.uploads.keep(batch)})
+    return _json({"upload": visit.site.uploads.keep(batch), "suite": DEFAULT_SUITE})
 
 
 def _rename(visit: Visit) -> Response:

@@ -26,7 +26,8 @@ def window(selection: Selection, offset: int = 0) -> dict[str, Any]:
         *view.columns,
         *(["move"] if selection.ranking is not standings.official else []),
     }
-    shown = [column for key, column in known.items() if key in wanted]
+    unknown = {"interval", "range"} if np.isnan(selection.ranking.stderr).all() else set()
+    shown = [column for key, column in known.items() if key in wanted - unknown]
     pinned = np.array([standings.positions[pin] for pin in view.pins if pin in standings.positions], dtype=np.intp)
     body = selection.order[~np.isin(selection.order, pinned)] if len(pinned) else selection.order
     options = filters.options(standings)

@@ -94,6 +94,7 @@ function drawCount() {
   $("#count").replaceChildren(...[
     make("span", {}, make("b", {}, narrowed ? `${number(shown.matching)} of ${models}` : models),
       (narrowed || shown.ranked < shown.all) && ` · ranks are out of ${number(shown.ranked)}`, ownWeights() && " · by your own average"),
+    shown.ranked * 2 < shown.all && make("span", {}, "A rank takes every benchmark; under Weights, 0 drops one."),
     ...shown.hidden.map(([keys, title, hidden]) =>
       make("span", { class: "notice" }, `${number(hidden)} more ${hidden === 1 ? "matches but is" : "match but are"} hidden by ${title} `, link("Clear", () => clearFilters(keys)))),
     ...shown.hints.map((hint) => make("span", { class: "notice" }, hint)),
@@ -101,11 +102,16 @@ function drawCount() {
   ].filter(Boolean));
   const empty = $(".empty", board);
   empty.hidden = shown.matching > 0;
-  if (shown.all) empty.replaceChildren("No model matches. ", link("Clear the search and filters", showAll));
+  if (shown.all) empty.replaceChildren("No model matches. Words search names; a licence is @license:apache. ", link("Clear the search and filters", showAll));
   else empty.replaceChildren("This suite has no results yet. Add some with ", make("code", {}, "leaderboard import PATH"), ".");
 }
 
 search.addEventListener("input", () => set({ q: search.value || null }));
+search.addEventListener("keydown", (event) => {
+  if (event.key !== "ArrowDown") return;
+  event.preventDefault();
+  $("tbody .name", board)?.focus();
+});
 $("#scale").addEventListener("change", ({ target }) => set({ scale: target.value === "raw" ? "raw" : null }));
 $("#clear-filters").onclick = () => clearFilters(VIEW_FILTERS);
 $("#clear-weights").onclick = () => set({ weights: null });

@@ -32,6 +32,7 @@ async function loadTable({ keepScroll = false } = {}) {
 function showWindow(reply) {
   const focused = document.activeElement;
   const [row, kind] = [focused?.closest("#board tr[data-id]")?.dataset.id, focused?.className];
+  const resorted = reply === start.window || reply.sort[0] !== shown.sort[0];
   shown = reply;
   pages = new Map([[reply.offset, reply.rows]]);
   drawn = new Map();
@@ -39,7 +40,14 @@ function showWindow(reply) {
   drawHead();
   drawRows();
   drawControls();
+  if (resorted) revealSortedColumn();
   if (row) ($(`tr[data-id="${row}"] [class="${kind}"]`, board) ?? scroller).focus({ preventScroll: true });
+}
+
+/** On a narrow screen, a link that sorts by a far column would otherwise show rows in no visible order. */
+function revealSortedColumn() {
+  const hidden = ($("th[aria-sort]", board)?.getBoundingClientRect().right ?? 0) - scroller.getBoundingClientRect().right;
+  if (hidden > 0) scroller.scrollLeft += hidden + 2;
 }
 
 const pageOf = (index) => index - (index % start.limits.page);
@@ -64,7 +72,7 @@ function drawHead() {
   const signature = JSON.stringify(shown.columns);
   if (signature !== headSignature) {
     headSignature = signature;
-    const width = (column) => WIDE[column.key] ?? Math.max(WIDTHS[column.kind], column.label.length * 7 + 30);
+    const width = (column) => WIDE[column.key] ?? Math.max(WIDTHS[column.kind], column.label.length * 6.6 + 30);
     const fixed = shown.columns.filter((column) => column.kind !== "model").reduce((sum, column) => sum + width(column), 0);
     $("table", board).style.minWidth = `calc(${fixed}px + var(--model-width))`;
     $("colgroup", board).replaceChildren(...shown.columns.map((c) => make("col", { style: c.kind === "model" ? null : `width:${width(c)}px` })));

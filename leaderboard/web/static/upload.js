@@ -10,7 +10,9 @@ async function receive(send) {
   panel.element.setAttribute("aria-busy", "true");
   try {
     const reply = await (await send()).json();
-    if (turn === uploads) useUpload(reply.upload);
+    if (turn !== uploads) return;
+    if (reply.suite && reply.suite !== status.suite) set({ suite: reply.suite }); // the example is for one suite
+    useUpload(reply.upload);
   } catch (error) {
     if (turn === uploads) showProblem("rank", error.message);
   }

@@ -4,6 +4,7 @@ from leaderboard import phrases
 from leaderboard.analysis.comparison import MAX_COMPARED, UPLOADED, Comparison, Side, compare, distinct_labels
 from leaderboard.errors import LeaderboardError
 from leaderboard.phrases import Cells
+from leaderboard.scoring.difference import LETTERS
 from leaderboard.scoring.entries import local_entries
 from leaderboard.scoring.matching import Contents
 from leaderboard.suites import Suite
@@ -32,6 +33,7 @@ def panel(visit: Visit) -> str:
         "compare",
         suite=suite,
         chosen=dict(zip(sides, distinct_labels(entries), strict=True)),
+        letters=LETTERS,
         colours=charts.SERIES,
         full=len(sides) == MAX_COMPARED,
         offered={
@@ -39,7 +41,7 @@ def panel(visit: Visit) -> str:
             for e, label in zip(uploaded, distinct_labels(uploaded), strict=True)
             if UPLOADED + e.id not in sides
         },
-        leaders=visit.standings.columns["id"][visit.standings.official.order[:2]].tolist(),
+        leaders=visit.standings.columns["id"][visit.selection.order[:2]].tolist(),
         problems=problems,
         found=found,
         charts=list(filter(None, (_bars(suite, found), _radar(suite, found)))) if found else [],
@@ -53,7 +55,7 @@ def panel(visit: Visit) -> str:
 
 def _bars(suite: Suite, found: Comparison) -> charts.Chart:
     traces = []
-    for letter, entry, colour in zip("ABCDEF", found.entries, charts.SERIES, strict=False):
+    for letter, entry, colour in zip(LETTERS, found.entries, charts.SERIES, strict=False):
         rows = {"Average": (entry.average, entry.low, entry.high)}
         rows |= {suite.label(key): (s.normalized, s.low, s.high) for key, s in entry.benchmarks.items() if s.comparable}
         known = {label: (value, low, high) for label, (value, low, high) in rows.items() if value is not None}
@@ -101,7 +103,7 @@ def _radar(suite: Suite, found: Comparison) -> charts.Chart | None:
             "line": {"color": colour},
             "hovertemplate": "%{theta}: %{r:.2f}",
         }
-        for letter, own, colour in zip("ABCDEF", scores, charts.SERIES, strict=False)
+        for letter, own, colour in zip(LETTERS, scores, charts.SERIES, strict=False)
     ]
     spreads = {key: max(column) - min(column) for key, column in zip(keys, zip(*scores, strict=True), strict=True)}
     widest = max(spreads, key=spreads.__getitem__)
@@ -137,5 +139,5 @@ def _subtasks(suite: Suite, found: Comparison) -> dict[str, Cells]:
         ]
         if benchmark.subtasks and any(raw):
             rows = [[name, *(phrases.raw(benchmark, own.get(name)) for own in raw)] for name in benchmark.subtasks]
-            tables[benchmark.label] = Cells(["Subtask", *"ABCDEF"[: len(raw)]], rows)
+            tables[benchmark.label] = Cells(["Subtask", *LETTERS[: len(raw)]], rows)
     return tables

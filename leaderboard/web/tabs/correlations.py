@@ -85,7 +85,7 @@ def _heatmap(
         "showscale": False,
     }
     first, last = (" and ".join(_label(variables, key) for key in pair) for pair in (pairs[0], pairs[-1]))
-    caption = f"{first} agree most, at {_figures(found[pairs[0]])}"
+    caption = f"{first} {'agree most' if len(pairs) > 1 else 'correlate'}, at {_figures(found[pairs[0]])}"
     caption += f"; {last} least, at {_figures(found[pairs[-1]])}." if len(pairs) > 1 else "."
     if any(found[x, y].r is None for x in across for y in down):
         caption += " A blank cell has too few models."

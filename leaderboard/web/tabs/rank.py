@@ -28,7 +28,8 @@ def panel(visit: Visit) -> str:
     try:
         found = report(visit, upload)
     except LeaderboardError as error:
-        return render("rank", problems=str(error).splitlines(), better=better, report=None)
+        problems = str(error).splitlines()[: -1 if better else None]  # a button replaces the advice on --suite
+        return render("rank", problems=problems, better=better, report=None)
     run = next((run for run in found.runs if run.id == visit["run"]), found.runs[0])
     return render(
         "rank",

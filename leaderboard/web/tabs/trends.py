@@ -3,18 +3,16 @@
 import math
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from leaderboard.analysis import trends
-from leaderboard.phrases import Cells
-from leaderboard.records import MODEL_TYPES
 from leaderboard.scoring.standings import Standings
 from leaderboard.store.selection import Selection
 from leaderboard.text import count, points
 from leaderboard.web import charts
 from leaderboard.web.render import render
 from leaderboard.web.site import Visit
+from leaderboard.web.tabs import tuning
 from leaderboard.web.tabs.normalization import movers
 
 _COSTS = {
@@ -36,9 +34,8 @@ def panel(visit: Visit) -> str:
         key: snapshot.suites[key].name for key in sorted(overlap, key=lambda key: -overlap[key]) if key != suite.key
     }
     score, other = visit.choice("score", scores), visit.choice("other", others or [suite.key])
-    headroom, tuning = trends.headroom(selection), trends.tuning(selection)
+    headroom = trends.headroom(selection)
     ranks = trends.across_suites(selection, snapshot.standings(other))[["there", "here", "move"]]
-    tuned = _tuned_model(visit, tuning)
     return render(
         "trends",
         selection=selection,
@@ -48,14 +45,11 @@ def panel(visit: Visit) -> str:
         costs={cost: _cost(selection, cost, score) for cost in _COSTS},
         over_time=_over_time(selection, headroom) if len(headroom) else None,
         headroom=headroom.to_dict("index"),
-        tuning=_tuning(selection.standings, tuning, tuned) if len(tuning) else None,
-        tuned_missing=visit["tuned"] and selection.standings.positions.get(visit["tuned"]) != tuned,
-        pairs=_pairs(selection.standings, tuning, tuned),
-        by_type=_by_type(selection),
         others=others,
         other=other,
         ranks=_ranks(selection.standings, others[other], ranks) if others and len(ranks) > 2 else None,
         movers=movers(ranks),
+        **tuning.section(visit),
     )
 
 
@@ -79,6 +73,7 @@ def _cost(selection: Selection, cost: str, key: str) -> tuple[charts.Chart, list
         "marker": {"size": 7, "symbol": "diamond"},
         "hovertemplate": "%{text}<br>%{x:,.2f}, %{y:.2f}<extra></extra>",
     }
+    reach = [math.log10(frame["cost"].min()) - 0.15, math.log10(frame["cost"].max()) + 0.15]
     leaps = front["score"].diff().fillna(0).nlargest(_MOST_NAMED - 1).index.union(front.index[-1:])
     named = [
         {
@@ -87,7 +82,7 @@ def _cost(selection: Selection, cost: str, key: str) -> tuple[charts.Chart, list
             "text": charts.short(standings.label(at), 26),
             "ax": -16,
             "ay": -14,
-            "xanchor": "right",
+            "xanchor": "right" if math.log10(front["cost"][at]) > (3 * reach[0] + reach[1]) / 4 else "left",
             "arrowwidth": 1,
             "arrowcolor": charts.GREY,
             "font": {"size": 10},
@@ -107,7 +102,7 @@ def _cost(selection: Selection, cost: str, key: str) -> tuple[charts.Chart, list
         f"{axis}, log scale",
         label,
         420,
-        xaxis={"type": "log", "dtick": 1},
+        xaxis={"type": "log", "dtick": 1 if reach[1] - reach[0] > 2 else "D2", "range": reach},
         annotations=named,
     )
     return figure, list(front[["cost", "score"]].itertuples(name=None))[::-1]
@@ -123,10 +118,13 @@ def _apart(front: pd.DataFrame, wanted: "pd.Index[int]") -> list[int]:
 
 
 def _over_time(selection: Selection, headroom: pd.DataFrame) -> charts.Chart:
+    """With no traces when the models' dates do not differ: the caption still holds then."""
     standings, traces = selection.standings, []
-    end = pd.Series(standings.submitted[selection.mask]).max()
-    for number, key in enumerate(headroom.index):
-        records = trends.records_over_time(selection, key)
+    dates = pd.Series(standings.submitted[selection.mask])
+    end = dates.max()
+    for number, key in enumerate(headroom.index if dates.nunique() > 1 else ()):
+        if (records := trends.records_over_time(selection, key)).empty:
+            continue
         traces.append(
             {
                 "type": "scatter",
@@ -145,6 +143,10 @@ def _over_time(selection: Selection, headroom: pd.DataFrame) -> charts.Chart:
     )
     caption = f"{least} is nearest to saturation, with {points(headroom['headroom'].min())} points left"
     caption += f"; {most} has the most room, {points(headroom['headroom'].max())}." if len(headroom) > 1 else "."
+    if not traces:
+        caption += " These models have too few different dates to draw a course over time."
+    elif undated := int(dates.isna().sum()):
+        caption += f" The lines leave out {count(undated, 'model')} with no date."
     return charts.chart(
         "The best score so far",
         caption,
@@ -154,111 +156,6 @@ def _over_time(selection: Selection, headroom: pd.DataFrame) -> charts.Chart:
         yaxis={"range": [0, 102]},
         xaxis={"type": "date"},
         showlegend=True,
-    )
-
-
-def _tuned_model(visit: Visit, tuning: pd.DataFrame) -> int | None:
-    """The model that was asked for, else the most liked that has its base on the board."""
-    asked = visit.selection.standings.positions.get(visit["tuned"])
-    if tuning.empty or asked in tuning.index:
-        return None if tuning.empty else asked
-    likes = np.nan_to_num(visit.selection.standings.columns["likes"][tuning.index])
-    return int(tuning.index[int(likes.argmax())])
-
-
-def _tuning(standings: Standings, tuning: pd.DataFrame, tuned: int | None) -> charts.Chart:
-    keys = [key for key in standings.suite.benchmarks if tuning[key].notna().any()]
-    labels = [charts.text(standings.suite.label(key)) for key in keys]
-    quantiles = {
-        name: tuning[keys].quantile(q).tolist()
-        for name, q in (
-            ("lowerfence", 0.05),
-            ("q1", 0.25),
-            ("median", 0.5),
-            ("q3", 0.75),
-            ("upperfence", 0.95),
-        )
-    }
-    traces: list[charts.Trace] = [
-        {
-            "type": "box",
-            "name": "All pairs",
-            "x": labels,
-            "marker": {"color": charts.BLUE},
-            "hoverinfo": "skip",
-            **quantiles,
-        }
-    ]
-    if tuned is not None:
-        own = {
-            "type": "scatter",
-            "mode": "markers",
-            "name": charts.short(standings.label(tuned), 40),
-            "x": labels,
-            "y": [tuning[key][tuned] for key in keys],
-        }
-        traces.append(
-            own
-            | {
-                "marker": {"color": charts.RED, "size": 10, "symbol": "diamond"},
-                "hovertemplate": "%{x}: %{y:+.2f}<extra></extra>",
-            }
-        )
-    medians = tuning[keys].median()
-    most, least = (
-        f"{standings.suite.label(str(key))} ({points(medians[str(key)], signed=True)})"
-        for key in (medians.idxmax(), medians.idxmin())
-    )
-    caption = (
-        f"Over {count(len(tuning), 'pair')}, the median change is best on "
-        f"{most}{f' and worst on {least}' if len(keys) > 1 else ''}; whiskers reach the 5th and 95th percentiles."
-    )
-    return charts.chart(
-        "Each model minus its base",
-        caption,
-        traces,
-        "Benchmark",
-        "Change in normalized score",
-        yaxis={"zeroline": True},
-    )
-
-
-def _pairs(standings: Standings, tuning: pd.DataFrame, tuned: int | None) -> tuple[str, Cells] | None:
-    if tuned is None:
-        return None
-    rows = [
-        [
-            standings.suite.label(key),
-            f"{tuning[key].count():,}",
-            *(points(v, signed=True) for v in (tuning[key].median(), tuning[key][tuned])),
-        ]
-        for key in (*standings.suite.benchmarks, "average")
-    ]
-    return f"{standings.label(tuned)} minus {standings.label(int(tuning['base'][tuned]))}", Cells(
-        ["Benchmark", "Pairs", "Median change", "This model"], rows
-    )
-
-
-def _by_type(selection: Selection) -> charts.Chart | None:
-    medians, suite = trends.by_type(selection).dropna(subset="average"), selection.standings.suite
-    if medians.empty:
-        return None
-    keys = ["average", *suite.benchmarks]
-    traces = [
-        charts.bars(
-            f"{MODEL_TYPES[str(kind)]} ({row['models']:,.0f})",
-            [suite.label(key) for key in keys],
-            row[keys].tolist(),
-            charts.TYPE_COLOURS[str(kind)],
-        )
-        for kind, row in medians.iterrows()
-    ]
-    caption = (
-        f"The type {MODEL_TYPES[medians.index[0]].lower()} has the highest median average, "
-        f"{points(medians['average'].iloc[0])}; types differ in size too, so this is not the effect of tuning alone."
-    )
-    return charts.chart(
-        "Scores by model type", caption, traces, "Benchmark", "Median normalized score", 320, showlegend=True
     )
 
 

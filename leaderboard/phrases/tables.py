@@ -1,19 +1,17 @@
-"""The sentences and small tables that the page, the CLI and Markdown exports have in common."""
+"""Small tables of text, which each front end lays out its own way."""
 
-import math
-from collections.abc import Iterable, Mapping
-from datetime import UTC, datetime
+from collections.abc import Mapping
 from typing import NamedTuple
 
-from leaderboard.records import MODEL_TYPES, Finding
-from leaderboard.report import Place, Placement, Report, RunReport
+from leaderboard.phrases.sentences import formula, headline, out_of, raw, run_label, span
+from leaderboard.records import MODEL_TYPES
+from leaderboard.report import Place, RunReport
 from leaderboard.scoring.difference import Gap
-from leaderboard.scoring.normalize import Average, Score, average
+from leaderboard.scoring.normalize import Average, Score
 from leaderboard.scoring.repeats import Repeats
 from leaderboard.suites import Benchmark, Suite
-from leaderboard.text import count, listing, markdown, markdown_table, points
+from leaderboard.text import count, listing, points
 
-NOISE = "Intervals are 95% and cover the sampling error of a finite set of questions, not differences of set-up."
 _PROPERTIES = {
     "type": "Type",
     "params": "Parameters (B)",
@@ -48,100 +46,6 @@ class Cells(NamedTuple):
     rows: list[list[str]]
 
 
-class Cause(NamedTuple):
-    code: str
-    level: str
-    benchmarks: str
-    messages: list[str]
-
-
-def span(low: float | None, high: float | None, signed: bool = False) -> str:
-    return "not known" if low is None else f"{points(low, signed)} to {points(high, signed)}"
-
-
-def raw(benchmark: Benchmark, value: float | None) -> str:
-    if value is None:
-        return "–"
-    return f"{value:.2%}" if benchmark.is_fraction else f"{value:.2f}"
-
-
-def set_up(run: RunReport) -> str:
-    template = {True: "chat template", False: "no chat template", None: None}[run.chat_template]
-    return ", ".join(
-        filter(None, (run.precision or "precision unknown", run.quantization, template, (run.revision or "")[:7]))
-    )
-
-
-def headline(placement: Placement) -> str:
-    """A shortened run gets its range first: a single rank would look surer than it is."""
-    rank = f"{placement.rank:,} of {placement.of:,}"
-    if not placement.of:
-        return "No model on the board to rank against yet"
-    if placement.best is None:
-        return f"{'Provisional rank' if placement.provisional else 'Rank'} {rank}"
-    between = f"{placement.best:,} to {placement.worst:,}"
-    if placement.provisional:
-        return f"Provisional: rank {between} (about {rank})"
-    return f"Rank {rank} (range {between})"
-
-
-def scope(suite: Suite, placement: Placement) -> str | None:
-    if not placement.partial:
-        return None
-    return (
-        f"Partial: placed on {len(placement.benchmarks)} of {len(suite.benchmarks)} benchmarks "
-        f"({suite.labels(placement.benchmarks)}), "
-        "against the board re-averaged on just those."
-    )
-
-
-def findings(suite: Suite, found: Iterable[Finding]) -> list[Cause]:
-    """Findings gathered by their code, in the order given."""
-    by_code: dict[str, list[Finding]] = {}
-    for finding in found:
-        by_code.setdefault(finding.code, []).append(finding)
-    return [
-        Cause(
-            code,
-            same[0].level,
-            suite.labels(list(dict.fromkeys(f.benchmark for f in same if f.benchmark))),
-            list(dict.fromkeys(f.message for f in same)),
-        )
-        for code, same in by_code.items()
-    ]
-
-
-def rule(benchmark: Benchmark) -> str:
-    """How a benchmark is scored, from its definition."""
-    b = benchmark
-    metric = (
-        f"the mean of {listing(b.mean_of)}"
-        if b.mean_of
-        else b.metric_keys[0][0].removesuffix(",none").replace(",", " with the filter ")
-    )
-    source = (
-        f"{metric}, {'at any number of shots' if b.shots is None else f'{b.shots}-shot'}"
-        if b.task
-        else "its own tool's figure"
-    )
-    pooling = "a mean weighted by questions" if b.pool == "questions" else "a plain mean"
-    if b.subtasks and b.normalize == "subtasks":
-        return (
-            f"From {source}. Each of {len(b.subtasks)} subtasks is normalized from its own baseline, "
-            f"and those scores get {pooling}."
-        )
-    pooled = f" {len(b.subtasks)} subtasks get {pooling}." if b.subtasks else ""
-    return f"From {source}.{pooled} Score = {formula(b, 'raw', b.floor())}."
-
-
-def formula(benchmark: Benchmark, value: str, floor: float) -> str:
-    if (floor, benchmark.perfect) == (0, 1):
-        return f"100 × {value}"
-    if benchmark.lower_is_better:
-        return f"100 × max(0, {floor:.4g} − {value}) / ({floor:.4g} − {benchmark.min:g})"
-    return f"100 × max(0, {value} − {floor:.4g}) / ({benchmark.max:g} − {floor:.4g})"
-
-
 def arithmetic(benchmark: Benchmark, score: Score) -> tuple[Cells, str]:
     """Each subtask's line, and how they add up."""
     rows = [
@@ -172,14 +76,6 @@ def arithmetic(benchmark: Benchmark, score: Score) -> tuple[Cells, str]:
     return Cells(["Subtask", "Raw", "Questions", "Baseline", "Normalized", "Share"], rows), total
 
 
-def average_arithmetic(suite: Suite, found: Mapping[str, Score]) -> str | None:
-    mean = average(found, suite.weights).value
-    if mean is None:
-        return None
-    terms = (f"{'' if w == 1 else f'{w:g} × '}{found[key].normalized:.4f}" for key, w in suite.weights.items() if w)
-    return f"({' + '.join(terms)}) / {sum(suite.weights.values()):g} = {mean:.4f}"
-
-
 def scores(suite: Suite, found: Mapping[str, Score], mean: Average, places: Mapping[str, Place]) -> Cells:
     """`places` has the rank on each benchmark and on the `average`, as far as there are any."""
     rows = {key: [benchmark.label, "–", "", ""] for key, benchmark in suite.benchmarks.items()}
@@ -200,7 +96,7 @@ def scores(suite: Suite, found: Mapping[str, Score], mean: Average, places: Mapp
             ("≈ " if rough else "") + span(mean.low, mean.high),
             "",
         ]
-    ranks = {key: f"{place.rank:,} of {place.of:,}" for key, place in places.items() if place.of}
+    ranks = {key: out_of(place) for key, place in places.items() if place.of}
     header = ["Benchmark", "Score", "95% interval", "Raw", *(["Rank"] if ranks else [])]
     return Cells(header, [[*row, *([ranks.get(key, "")] if ranks else [])] for key, row in rows.items()])
 
@@ -211,18 +107,6 @@ def run_scores(suite: Suite, run: RunReport) -> Cells:
     if run.placement and not run.placement.provisional:
         places = run.placement.by_benchmark | {"average": Place(run.placement.rank, run.placement.of)}
     return scores(suite, run.benchmarks, Average(run.average, run.stderr, run.low, run.high), places)
-
-
-def standing(placement: Placement) -> str | None:
-    if placement.provisional or placement.percentile is None:
-        return None
-    peers = placement.peers
-    among = (
-        f"Rank {peers.rank:,} of {peers.of:,} among {peers.group}."
-        if peers
-        else "Its size and type are not known, so it has no rank among its kind."
-    )
-    return f"Percentile {math.floor(placement.percentile)}. {among}"
 
 
 def metadata(values: Mapping[str, object]) -> list[tuple[str, str]]:
@@ -237,20 +121,6 @@ def metadata(values: Mapping[str, object]) -> list[tuple[str, str]]:
         if value is not None:
             found.append((label, MODEL_TYPES[str(value)] if key == "type" else str(value)))
     return found
-
-
-def worker_seen(time: datetime | None) -> str:
-    if time is None:
-        return "No worker has been seen yet, so requests will wait until one runs `leaderboard queue work`."
-    minutes = max(0, int((datetime.now(UTC) - time).total_seconds() // 60))
-    ago = (
-        count(minutes, "minute")
-        if minutes < 120
-        else count(minutes // 60, "hour")
-        if minutes < 2880
-        else count(minutes // 1440, "day")
-    )
-    return f"A worker was last seen {f'{ago} ago' if minutes else 'just now'} ({time:%Y-%m-%d %H:%M} UTC)."
 
 
 def gaps(suite: Suite, benchmarks: Mapping[str, Gap], average: Gap | None, letters: str = "AB") -> Cells:
@@ -315,24 +185,6 @@ def paired(suite: Suite, benchmarks: Mapping[str, Gap], by_subtask: bool, letter
     )
 
 
-def flips(suite: Suite, benchmarks: Mapping[str, Gap]) -> str | None:
-    found = {key: gap.paired for key, gap in benchmarks.items() if gap.paired}
-    if not found:
-        return None
-    flipped = sum(p.only_a + p.only_b for p in found.values())
-    shared = flipped + sum(p.both + p.neither for p in found.values())
-    text = (
-        f"{flipped:,} of {count(shared, 'shared question')} ({flipped / shared:.1%}) went differently; "
-        f"{sum(p.left_out for p in found.values()):,} were left out, as only one side answered them."
-    )
-    if loose := [key for key in found if benchmarks[key].method != "paired"]:
-        text += (
-            f" For {suite.labels(loose)} the shared answers do not give both scores (another run, "
-            "metric or set of questions), so the verdict is unpaired."
-        )
-    return text
-
-
 def repeats(suite: Suite, found: Repeats) -> Cells:
     keys = [key for key in ("average", *suite.benchmarks) if any(key in run.scores for run in found.runs)]
     rows = [
@@ -370,33 +222,3 @@ def side_by_side(suite: Suite, runs: list[RunReport]) -> Cells:
         for run in runs
     ]
     return Cells(["Model", "Average", *map(suite.label, suite.benchmarks), *(["Rank"] if placed else [])], rows)
-
-
-def run_label(run: RunReport, runs: list[RunReport]) -> str:
-    namesakes = [other for other in runs if other.model == run.model]
-    if len(namesakes) == 1:
-        return run.model
-    return f"{run.model} ({set_up(run) if len(set(map(set_up, namesakes))) == len(namesakes) else run.id})"
-
-
-def as_markdown(suite: Suite, report: Report) -> str:
-    """For a model card or a paper."""
-    parts = [markdown_table(*side_by_side(suite, report.runs))] if len(report.runs) > 1 else []
-    for run in report.runs:
-        parts += [f"### {markdown(run_label(run, report.runs))}\n", markdown_table(*run_scores(suite, run))]
-        sentences = [f"{suite.name}; {set_up(run)}."]
-        if run.placement:
-            sentences += [f"{headline(run.placement)}.", scope(suite, run.placement) or ""]
-        if run.baseline:
-            sentences += [f"Against {run.baseline.model}: {run.baseline.summary}", run.baseline.caveat or ""]
-        parts.append(markdown(" ".join(filter(None, sentences))) + "\n")
-        warnings = (f for f in run.findings if f.level != "note")
-        parts.append("".join(f"- **{f.level.capitalize()}:** {markdown(f.message)}\n" for f in warnings))
-    parts.append(
-        markdown(
-            f"Scores run from random guessing (0) to perfect (100). {NOISE}"
-            + (f" Board: {report.board}." if report.board else "")
-        )
-        + "\n"
-    )
-    return "\n".join(filter(None, parts))

@@ -1,0 +1,131 @@
+"""The part of Trends on what tuning did."""
+
+import numpy as np
+import pandas as pd
+
+from leaderboard.analysis import trends
+from leaderboard.phrases import Cells
+from leaderboard.records import MODEL_TYPES
+from leaderboard.scoring.standings import Standings
+from leaderboard.store.selection import Selection
+from leaderboard.text import count, points
+from leaderboard.web import charts
+from leaderboard.web.site import Visit
+
+
+def section(visit: Visit) -> dict[str, object]:
+    """Its values for the template."""
+    standings, tuning = visit.selection.standings, trends.tuning(visit.selection)
+    tuned = _tuned_model(visit, tuning)
+    return {
+        "tuning": _tuning(standings, tuning, tuned) if len(tuning) else None,
+        "tuned_missing": visit["tuned"] and standings.positions.get(visit["tuned"]) != tuned,
+        "pairs": _pairs(standings, tuning, tuned),
+        "by_type": _by_type(visit.selection),
+    }
+
+
+def _tuned_model(visit: Visit, tuning: pd.DataFrame) -> int | None:
+    """The model that was asked for, else the most liked that has its base on the board."""
+    asked = visit.selection.standings.positions.get(visit["tuned"])
+    if tuning.empty or asked in tuning.index:
+        return None if tuning.empty else asked
+    likes = np.nan_to_num(visit.selection.standings.columns["likes"][tuning.index])
+    return int(tuning.index[int(likes.argmax())])
+
+
+def _tuning(standings: Standings, tuning: pd.DataFrame, tuned: int | None) -> charts.Chart:
+    keys = [key for key in standings.suite.benchmarks if tuning[key].notna().any()]
+    labels = [charts.text(standings.suite.label(key)) for key in keys]
+    quantiles = {
+        name: tuning[keys].quantile(q).tolist()
+        for name, q in (
+            ("lowerfence", 0.05),
+            ("q1", 0.25),
+            ("median", 0.5),
+            ("q3", 0.75),
+            ("upperfence", 0.95),
+        )
+    }
+    traces: list[charts.Trace] = [
+        {
+            "type": "box",
+            "name": "All pairs",
+            "x": labels,
+            "marker": {"color": charts.BLUE},
+            "hoverinfo": "skip",
+            **quantiles,
+        }
+    ]
+    if tuned is not None:
+        own = {
+            "type": "scatter",
+            "mode": "markers",
+            "name": charts.short(standings.label(tuned), 40),
+            "x": labels,
+            "y": [tuning[key][tuned] for key in keys],
+        }
+        traces.append(
+            own
+            | {
+                "marker": {"color": charts.RED, "size": 10, "symbol": "diamond"},
+                "hovertemplate": "%{x}: %{y:+.2f}<extra></extra>",
+            }
+        )
+    medians = tuning[keys].median()
+    most, least = (
+        f"{standings.suite.label(str(key))} ({points(medians[str(key)], signed=True)})"
+        for key in (medians.idxmax(), medians.idxmin())
+    )
+    caption = (
+        f"Over {count(len(tuning), 'pair')}, the median change is best on "
+        f"{most}{f' and worst on {least}' if len(keys) > 1 else ''}; whiskers reach the 5th and 95th percentiles."
+    )
+    return charts.chart(
+        "Each model minus its base",
+        caption,
+        traces,
+        "Benchmark",
+        "Change in normalized score",
+        yaxis={"zeroline": True},
+    )
+
+
+def _pairs(standings: Standings, tuning: pd.DataFrame, tuned: int | None) -> tuple[str, Cells] | None:
+    if tuned is None:
+        return None
+    rows = [
+        [
+            standings.suite.label(key),
+            f"{tuning[key].count():,}",
+            *(points(v, signed=True) for v in (tuning[key].median(), tuning[key][tuned])),
+        ]
+        for key in (*standings.suite.benchmarks, "average")
+    ]
+    return f"{standings.label(tuned)} minus {standings.label(int(tuning['base'][tuned]))}", Cells(
+        ["Benchmark", "Pairs", "Median change", "This model"], rows
+    )
+
+
+def _by_type(selection: Selection) -> charts.Chart | None:
+    medians, suite = trends.by_type(selection).dropna(subset="average"), selection.standings.suite
+    if len(medians) < 2:
+        return None
+    keys = ["average", *suite.benchmarks]
+    traces = [
+        charts.bars(
+            f"{MODEL_TYPES[str(kind)]} ({row['models']:,.0f})",
+            [suite.label(key) for key in keys],
+            row[keys].tolist(),
+            charts.TYPE_COLOURS[str(kind)],
+        )
+        for kind, row in medians.iterrows()
+    ]
+    best = medians.iloc[0]
+    caption = (
+        f"The type {MODEL_TYPES[medians.index[0]].lower()} has the highest median average, {points(best['average'])} "
+        f"over {count(int(best['models']), 'model')}; types differ in size too, so this is not tuning alone."
+    )
+    return charts.chart(
+        "Scores by model type", caption, traces, "Benchmark", "Median normalized score", 320, showlegend=True
+    )
