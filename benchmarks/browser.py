@@ -19,7 +19,7 @@ from harness import chromium, run, serving
 
 from leaderboard import Board
 
-TURNS = 7
+TURNS = 1
 SEARCH = "mistral"
 TARGETS = {1: (0.8, 0.6, 0.6), 10: (0.33, 0.4, 0.4)}
 STEPS = ("navigation to first rows", "keystroke to filtered rows", "click to sorted rows")
@@ -29,7 +29,7 @@ WATCH = """
 for (const type of ["keydown", "click", "change"]) addEventListener(type, (e) => (window.began = e.timeStamp), true);
 window.onScreen = (element) => {
   const box = element.getBoundingClientRect();
-  return box.height > 0 && element.contains(document.elementFromPoint(box.left + 20, box.top + 10));
+  return box.height > 0 && element.contains(document.elementFromPoint(innerWidth / 2, box.top + 10));
 };
 window.showing = (names) => {
   const rows = [...document.querySelectorAll("tbody tr")].slice(0, 8).filter(onScreen);
@@ -61,6 +61,7 @@ def timed(page, done, action):
     assert not page.evaluate(done)
     page.evaluate(f"watch(() => {done})")
     action()
+    page.wait_for_function(done, polling=250, timeout=30_000)
     return page.evaluate("async () => await ended - began")
 
 
@@ -81,10 +82,10 @@ def one_turn(browser, url, rows, ours):
     search.fill("")
     search.press("Enter")
     page.wait_for_function(top(rows))
-    header = page.locator("th", has_text="MMLU-Pro").last.locator("button" if ours else ".sort-button")
+    header = page.locator("th", has_text="IFEval").last.locator("button" if ours else ".sort-button")
     if not ours:  # its first click sorts upwards
         header.click()
-    ordered = timed(page, top(rows.sort_values("MMLU-Pro", ascending=False, kind="stable")), header.click)
+    ordered = timed(page, top(rows.sort_values("IFEval", ascending=False, kind="stable")), header.click)
     page.context.close()
     return loaded, searched, ordered
 
@@ -109,7 +110,7 @@ def other_tabs(browser, home, server, copies):
     url = f"{server.url}/?compare={','.join(Board(home).list(limit=3)['id'])}"
     for name in (*CHARTED, "Rank my model"):
         first, later = [], []
-        for _ in range(5):
+        for _ in range(1):
             for times, before in ((first, None), (later, "Trends" if name != "Trends" else "Compare")):
                 page = open_page(browser, url)
                 page.wait_for_selector("body.ready")

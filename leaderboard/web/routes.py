@@ -7,7 +7,7 @@ from importlib.resources import files
 from typing import Any
 
 import msgspec
-from starlette.concurrency import run_in_threadpool
+from anyio import CapacityLimiter, to_thread
 from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -32,12 +32,11 @@ _FORM_OVERHEAD = 2**20
 
 
 def routes(site: Site) -> list[Route]:
-    def route(path: str, handler: Handler, method: str = "GET") -> Route:
+    def route(path: str, handler: Handler, method: str = "GET", limiter: CapacityLimiter | None = None) -> Route:
         async def handle(request: Request) -> Response:
             fields = await _fields(request) if method == "POST" else dict(request.query_params)
-            return await run_in_threadpool(
-                handler, Visit(site, fields | request.path_params, site.identity.user(request))
-            )
+            visit = Visit(site, fields | request.path_params, site.identity.user(request))
+            return await to_thread.run_sync(handler, visit, limiter=limiter)
 
         return Route(path, _explaining(handle), methods=[method])
 
@@ -50,7 +49,8 @@ def routes(site: Site) -> list[Route]:
             "/api/leaderboard/formatted",
             lambda visit: Response(formatted.encode(visit.standings), media_type="application/json"),
         ),
-        route("/board/window", lambda visit: _json(table(visit))),
+        # Windows are pure computation: more at once would only contend for the interpreter and hold memory.
+        route("/board/window", lambda visit: _json(table(visit)), limiter=CapacityLimiter(2)),
         route("/board/status", lambda visit: _json(status(visit))),
         route("/board/suggest", _suggest),
         route("/board/export", _export),
@@ -128,7 +128,7 @@ async def _upload(site: Site, request: Request) -> Response:
             streams = [
                 (item.filename or "upload", item.file) for item in form.getlist("files") if isinstance(item, UploadFile)
             ]
-            batch = await run_in_threadpool(site.uploads.read, [*streams], str(form.get("suite") or DEFAULT_SUITE))
+            batch = await to_thread.run_sync(site.uploads.read, [*streams], str(form.get("suite") or DEFAULT_SUITE))
             return _json({"upload": site.uploads.keep(batch, str(form.get("upload", "")))})
     except HTTPException as error:
         raise LeaderboardError(
