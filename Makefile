@@ -2,6 +2,11 @@ PYTHON ?= python3
 BIN := .venv/bin
 CHROMIUM := $(shell command -v chromium || command -v chromium-browser || command -v google-chrome)
 
+# uv takes a fraction of pip's time, but does not read pip's settings, which some networks need.
+install = { $(BIN)/pip install --quiet uv \
+	&& $(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode --constraint requirements.txt --editable $(1); } \
+	|| $(BIN)/pip install --quiet --constraint requirements.txt --editable $(1)
+
 .PHONY: run install test lint browser requirements
 
 run: install
@@ -35,10 +40,10 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 .venv/installed: pyproject.toml requirements.txt | $(BIN)/pip
-	$(BIN)/pip install --quiet --constraint requirements.txt --editable .
+	$(call install,.)
 	$(BIN)/python -m compileall -q leaderboard
 	touch $@
 
 .venv/installed-dev: .venv/installed
-	$(BIN)/pip install --quiet --constraint requirements.txt --editable '.[dev]'
+	$(call install,'.[dev]')
 	touch $@

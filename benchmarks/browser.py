@@ -8,6 +8,8 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from collections import defaultdict
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -19,8 +21,8 @@ from harness import chromium, run, serving
 
 from leaderboard import Board
 
-TURNS = 1
-SEARCH = "mistral"
+TURNS = 5
+SEARCH = "qwen2.5-7b"
 TARGETS = {1: (0.8, 0.6, 0.6), 10: (0.33, 0.4, 0.4)}
 STEPS = ("navigation to first rows", "keystroke to filtered rows", "click to sorted rows")
 CHARTED = ("Compare", "Raw vs normalized", "Correlations", "Trends")
@@ -32,8 +34,10 @@ window.onScreen = (element) => {
   return box.height > 0 && element.contains(document.elementFromPoint(innerWidth / 2, box.top + 10));
 };
 window.showing = (names) => {
-  const rows = [...document.querySelectorAll("tbody tr")].slice(0, 8).filter(onScreen);
-  return names.every((name, at) => rows[at]?.textContent.includes(name));
+  const rows = [...document.querySelectorAll("tbody tr")].slice(0, 8);
+  const from = (first) => names.every((name, at) => rows[first + at]?.textContent.includes(name));
+  // The peer keeps one hidden row ahead of the others, to measure its columns by.
+  return from(0) ? onScreen(rows[0]) : from(1) && onScreen(rows[1]) && !onScreen(rows[0]);
 };
 window.drawn = () => {
   const plots = [...document.querySelectorAll(".plot")]
@@ -57,7 +61,7 @@ def open_page(browser, url, first_rows=None):
 
 
 def timed(page, done, action):
-    page.wait_for_timeout(1500)  # whatever came before has settled
+    page.wait_for_timeout(1000)  # whatever came before has settled
     assert not page.evaluate(done)
     page.evaluate(f"watch(() => {done})")
     action()
@@ -73,12 +77,10 @@ def one_turn(browser, url, rows, ours):
     loaded = page.evaluate("ended")
     page.wait_for_selector("body.ready" if ours else "footer")
     search = page.locator("#board input[type=search]" if ours else "textarea, input[type=text]").first
-    matching = rows[rows["Model"].str.lower().str.contains(SEARCH)]
-    if ours:  # it searches as you type, so the whole word arrives as one key's input
-        searched = timed(page, top(matching), lambda: (search.press("Shift"), page.keyboard.insert_text(SEARCH)))
-    else:  # the peer searches on Enter
-        search.fill(SEARCH)
-        searched = timed(page, top(matching), lambda: search.press("Enter"))
+    matching = rows[rows["Model"].str.lower().str.contains(SEARCH, regex=False)]
+    typed, key = (SEARCH[:-1], SEARCH[-1]) if ours else (SEARCH, "Enter")  # the peer searches on Enter
+    search.fill(typed)
+    searched = timed(page, top(matching), lambda: search.press(key))
     search.fill("")
     search.press("Enter")
     page.wait_for_function(top(rows))
@@ -107,32 +109,23 @@ def against_the_peer(browser, folder, python, home, server, copies):
 
 
 def other_tabs(browser, home, server, copies):
+    """Each visit opens every tab. Its first chart, Compare's, also has to wait for Plotly to start."""
     url = f"{server.url}/?compare={','.join(Board(home).list(limit=3)['id'])}"
-    for name in (*CHARTED, "Rank my model"):
-        first, later = [], []
-        for _ in range(1):
-            for times, before in ((first, None), (later, "Trends" if name != "Trends" else "Compare")):
-                page = open_page(browser, url)
-                page.wait_for_selector("body.ready")
-                if before:
-                    page.get_by_role("tab", name=before).click()
-                    page.wait_for_function("drawn()")
-                    page.get_by_role("tab", name="About").click()
-                tab = page.get_by_role("tab", name=name)
-                if name in CHARTED:
-                    times.append(timed(page, "drawn()", tab.click))
-                else:
-                    tab.click()
-                    upload = corpus() / "results/whole/llama-3-8b.json"
-                    times.append(
-                        timed(
-                            page, "drawn()", lambda p=page, u=upload: p.get_by_label("Choose files").set_input_files(u)
-                        )
-                    )
-                page.context.close()
-        what = f"{name if name in CHARTED else 'upload to report'}, {4576 * copies:,} rows"
-        report(f"{what}, as the visit's first chart", statistics.median(first) / 1000, "s", 1 if copies == 1 else 2)
-        report(f"{what}, after another", statistics.median(later) / 1000, "s", 1 if copies == 1 else 2)
+    upload, times = corpus() / "results/whole/llama-3-8b.json", defaultdict(list)
+    for _ in range(3):
+        page = open_page(browser, url)
+        page.wait_for_selector("body.ready")
+        for name in CHARTED:
+            times[name].append(timed(page, "drawn()", page.get_by_role("tab", name=name).click))
+            page.get_by_role("tab", name="About").click()
+        page.get_by_role("tab", name="Rank my model").click()
+        times["upload to report"].append(
+            timed(page, "drawn()", partial(page.get_by_label("Choose files").set_input_files, upload))
+        )
+        page.context.close()
+    for name, taken in times.items():
+        what = f"{name}{', with the start of Plotly' if name == CHARTED[0] else ''}, {4576 * copies:,} rows"
+        report(what, statistics.median(taken) / 1000, "s", 1 if copies == 1 else 2)
 
 
 def main(folder):

@@ -28,6 +28,10 @@ async function drawChart(element) {
   theme.polar = { radialaxis: lines, angularaxis: lines };
   Object.assign(theme.xaxis, lines);
   Object.assign(theme.yaxis, lines);
+  if (element.clientWidth < 500) {
+    layout.annotations = layout.annotations?.slice(0, 1); // more would run off the chart
+    delete data[0].textfont?.size; // Plotly then fits a heatmap's figures to its cells
+  }
   if (matchMedia("(pointer: coarse)").matches) layout.dragmode = false; // a swipe scrolls the page
   await Plotly.newPlot(element, data, layout, { displayModeBar: false });
   element.on("plotly_click", ({ points: [point] }) => {
@@ -44,7 +48,7 @@ const approaching = new IntersectionObserver((entries) => {
     approaching.unobserve(target);
     drawChart(target);
   }
-}, { rootMargin: "200px" });
+}, { rootMargin: "40px" });
 
 const resized = new ResizeObserver((entries) => {
   for (const { target, contentRect: { width } } of entries) {

@@ -1,6 +1,7 @@
 // The header, the tabs, news from the server, and the hand-over to Gradio.
 
 const POLL_MILLISECONDS = 3000;
+const STILL_MILLISECONDS = 5000;
 let status = start.status;
 let linkNotice = start.notice;
 
@@ -74,7 +75,7 @@ window.leaderboard = {
     // Gradio announces its first tab as it starts, before the URL's has been opened.
     const selected = $("#tabs [role=tab][aria-selected=true]")?.dataset.tabId;
     if (selected === name && document.body.classList.contains("ready")) set({ tab: name === "board" ? null : name });
-    if (name === "board") requestAnimationFrame(() => (fitTable(), drawRows()));
+    if (name === "board") requestAnimationFrame(fitTable);
   },
 };
 
@@ -94,6 +95,14 @@ $("#theme").onclick = () => {
   applyTheme(dark);
   set({ __theme: dark ? "dark" : "light" });
 };
+// Starting Plotly holds the page up, so that is done when the visitor has been still for a while.
+let stillTimer;
+for (const type of ["load", "keydown", "pointermove", "wheel"]) {
+  addEventListener(type, () => {
+    clearTimeout(stillTimer);
+    stillTimer = setTimeout(() => navigator.connection?.saveData || loadPlotly().catch(() => {}), STILL_MILLISECONDS);
+  }, { passive: true });
+}
 addEventListener("resize", fitTable);
 new ResizeObserver(fitTable).observe($(".summary", board));
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", ({ matches }) => params.has("__theme") || applyTheme(matches));

@@ -1,6 +1,6 @@
 // Every tab but the table, and the details sheet: HTML that the server renders, and escapes, for the present URL.
 
-const CHARTED = ["compare", "normalization", "correlations", "trends"];
+const CHARTED = ["rank", "compare", "normalization", "correlations", "trends"];
 const dialog = $("#details");
 const panels = new Map(); // by name: { element, key, html, turn }
 let changes = 0; // goes up whenever the server's data may have changed
@@ -27,7 +27,7 @@ async function loadPanel(name) {
   const turn = ++panel.turn;
   panel.element.setAttribute("aria-busy", "true");
   const reply = post(`panel/${name}`).then((response) => response.text());
-  if (CHARTED.includes(name)) loadPlotly().catch(() => {}); // drawChart reports a failure
+  if (CHARTED.includes(name)) loadPlotly().catch(() => {}); // while the server works; drawChart reports a failure
   try {
     const html = await reply;
     if (turn === panel.turn && html !== panel.html) replaceContent(panel.element, (panel.html = html));

@@ -10,7 +10,7 @@ let urlTimer;
 
 const $ = (selector, root = document) => root.querySelector(selector);
 const $$ = (selector, root = document) => [...root.querySelectorAll(selector)];
-const number = (value) => value.toLocaleString("en-US");
+const number = (value) => String(value).replace(/\B(?=(\d{3})+$)/g, ",");
 
 /** Builds an element. Strings among the children become text nodes, never markup. */
 function make(tag, attributes = {}, ...children) {
@@ -38,6 +38,7 @@ function set(changes) {
     if (changes[key] === null) params.delete(key);
     else params.set(key, changes[key]);
   }
+  if (changed.length) listeners.forEach((listener) => listener(changed));
   // Browsers refuse a burst of history changes, as fast typing would make.
   if (!urlTimer) history.replaceState(null, "", pageUrl());
   clearTimeout(urlTimer);
@@ -45,7 +46,6 @@ function set(changes) {
     urlTimer = null;
     history.replaceState(null, "", pageUrl());
   }, 100);
-  if (changed.length) listeners.forEach((listener) => listener(changed));
 }
 
 function pageUrl() {
@@ -54,7 +54,9 @@ function pageUrl() {
 }
 
 function viewQuery(more = {}) {
-  return new URLSearchParams([...[...params].filter(([key]) => VIEW_KEYS.includes(key)), ...Object.entries(more)]);
+  const query = new URLSearchParams({ ...Object.fromEntries([...params].filter(([key]) => VIEW_KEYS.includes(key))), ...more });
+  query.sort();
+  return query;
 }
 
 /** A fetch that throws an Error with a message for people. */

@@ -1,7 +1,7 @@
 // The table. It holds only the rows near the screen, and asks the server for others as it scrolls.
 
 const ROW_HEIGHT = 34;
-const SPARE_ROWS = 6;
+const SPARE_ROWS = 8;
 const WIDTHS = { rank: 60, score: 92, interval: 72, range: 108, move: 76, decimal: 80, integer: 72, text: 120 };
 const WIDE = { architecture: 190, base_model: 280, type: 160 };
 
@@ -15,14 +15,22 @@ let pages = new Map(); // by offset: rows, or null while they are on their way
 let drawn = new Map(); // by index: <tr>
 let asked = 0;
 let headSignature;
+let scrolled = 0; // kept here, since asking the element would force a layout
+let height = innerHeight - 200;
+let expected; // a window that was asked for ahead of a likely click: { query, reply }
+
+const fetchWindow = (query) => ask(`window?${query}`).then((response) => response.json());
 
 async function loadTable({ keepScroll = false } = {}) {
   const turn = ++asked;
-  const offset = keepScroll ? pageOf(Math.floor(scroller.scrollTop / ROW_HEIGHT)) : 0;
+  const offset = keepScroll ? pageOf(Math.floor(scrolled / ROW_HEIGHT)) : 0;
+  const query = String(viewQuery({ offset }));
+  const pending = expected?.query === query ? expected.reply : fetchWindow(query);
+  expected = null;
   try {
-    const reply = await (await ask(`window?${viewQuery({ offset })}`)).json();
+    const reply = await pending;
     if (turn !== asked) return;
-    if (!keepScroll) scroller.scrollTop = 0;
+    if (!keepScroll && scrolled) scroller.scrollTop = scrolled = 0;
     showWindow(reply);
   } catch (error) {
     if (turn === asked) $("#count").replaceChildren(make("span", { class: "notice" }, error.message));
@@ -38,9 +46,13 @@ function showWindow(reply) {
   drawn = new Map();
   body.replaceChildren(...spacers);
   drawHead();
-  drawRows();
+  drawRows(0);
   drawControls();
-  if (resorted) revealSortedColumn();
+  requestAnimationFrame(() => setTimeout(() => {
+    // What is off the screen can wait until the rest has been painted.
+    drawRows();
+    if (resorted) revealSortedColumn();
+  }));
   if (row) ($(`tr[data-id="${row}"] [class="${kind}"]`, board) ?? scroller).focus({ preventScroll: true });
 }
 
@@ -56,7 +68,7 @@ async function loadPage(offset) {
   const into = pages;
   into.set(offset, null);
   try {
-    const reply = await (await ask(`window?${viewQuery({ offset })}`)).json();
+    const reply = await fetchWindow(viewQuery({ offset }));
     if (into !== pages) return;
     if (reply.version !== shown.version) return loadTable({ keepScroll: true });
     pages.set(offset, reply.rows);
@@ -78,7 +90,7 @@ function drawHead() {
     $("colgroup", board).replaceChildren(...shown.columns.map((c) => make("col", { style: c.kind === "model" ? null : `width:${width(c)}px` })));
     const header = (column) =>
       make("th", { scope: "col", class: column.kind, "data-key": column.key },
-        make("button", { type: "button", title: column.hint || null, onclick: () => sortBy(column) }, column.label, column.raw && make("small", {}, "raw")));
+        make("button", { type: "button", title: column.hint || null, onclick: () => set({ sort: nextSort(column) }), onpointerenter: () => expect(column), onfocus: () => expect(column) }, column.label, column.raw && make("small", {}, "raw")));
     head.replaceChildren(make("tr", { "aria-rowindex": 1 }, ...shown.columns.map(header)));
   }
   for (const cell of $$("th", head)) {
@@ -91,17 +103,23 @@ function drawHead() {
   scroller.style.scrollPaddingTop = `${(shown.pinned.length + 1) * ROW_HEIGHT + 8}px`;
 }
 
-function sortBy(column) {
-  const [key, direction] = (params.get("sort") ?? "").split(":");
-  const [current, descending] = direction ? [key, direction === "desc"] : shown.sort;
-  set({ sort: `${column.key}:${(current === column.key ? !descending : column.descending) ? "desc" : "asc"}` });
+function expect(column) {
+  const query = String(viewQuery({ offset: 0, sort: nextSort(column) }));
+  if (expected?.query !== query) expected = { query, reply: fetchWindow(query) };
+  expected.reply.catch(() => (expected = null));
 }
 
-function drawRows() {
-  const visible = Math.ceil(Math.min(innerHeight, 1200) / ROW_HEIGHT) - 4;
-  const top = Math.min(Math.floor(scroller.scrollTop / ROW_HEIGHT), Math.max(0, shown.length - visible));
-  const first = Math.max(0, top - SPARE_ROWS);
-  const last = Math.min(shown.length, top + visible + SPARE_ROWS);
+function nextSort(column) {
+  const [key, direction] = (params.get("sort") ?? "").split(":");
+  const [current, descending] = direction ? [key, direction === "desc"] : shown.sort;
+  return `${column.key}:${(current === column.key ? !descending : column.descending) ? "desc" : "asc"}`;
+}
+
+function drawRows(spare = SPARE_ROWS) {
+  const visible = Math.ceil(height / ROW_HEIGHT);
+  const top = Math.min(Math.floor(scrolled / ROW_HEIGHT), Math.max(0, shown.length - visible));
+  const first = Math.max(0, top - spare);
+  const last = Math.min(shown.length, top + visible + spare);
   for (const [index, row] of drawn) {
     if (index < first || index >= last || !row.dataset.id) {
       if (row.contains(document.activeElement)) scroller.focus({ preventScroll: true });
@@ -154,8 +172,20 @@ function togglePin(id) {
   else set({ pins: pins.join(",") || null });
 }
 
-scroller.addEventListener("scroll", drawRows, { passive: true });
-addEventListener("resize", drawRows);
+scroller.addEventListener("scroll", () => {
+  scrolled = scroller.scrollTop;
+  drawRows();
+}, { passive: true });
+
+const measure = new ResizeObserver(() => {
+  if (!scroller.clientHeight) return; // another tab is open
+  height = scroller.clientHeight;
+  scrolled = scroller.scrollTop;
+  scroller.classList.toggle("overflowing", scroller.scrollWidth > scroller.clientWidth); // sticky cells are slow to paint
+  requestAnimationFrame(() => drawRows());
+});
+measure.observe(scroller);
+measure.observe($("thead", board));
 
 scroller.addEventListener("click", ({ target }) => {
   const id = target.closest("tr[data-id]")?.dataset.id;

@@ -96,6 +96,7 @@ def _heatmap(
         "Benchmark",
         "Benchmark",
         90 + 44 * len(down),
+        margin={"t": 8, "l": 110},
         xaxis={"showgrid": False},
         yaxis={"autorange": "reversed", "showgrid": False},
     )
