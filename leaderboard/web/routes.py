@@ -128,7 +128,7 @@ async def _upload(site: Site, request: Request) -> Response:
             streams = [
                 (item.filename or "upload", item.file) for item in form.getlist("files") if isinstance(item, UploadFile)
             ]
-            batch = await to_thread.run_sync(site.uploads.read, [*streams], str(form.get("suite") or DEFAULT_SUITE))
+            batch = await to_thread.run_sync(site.uploads.read, streams, str(form.get("suite") or DEFAULT_SUITE))
             return _json({"upload": site.uploads.keep(batch, str(form.get("upload", "")))})
     except HTTPException as error:
         raise LeaderboardError(

@@ -4,6 +4,7 @@ import secrets
 import threading
 import time
 from collections import OrderedDict
+from collections.abc import Sequence
 from typing import IO
 
 from leaderboard.board import Board
@@ -29,7 +30,7 @@ class Uploads:
         self._kept: OrderedDict[str, tuple[float, Batch]] = OrderedDict()
         self._lock = threading.Lock()
 
-    def read(self, files: list[tuple[str, IO[bytes]]], suite: str) -> Batch:
+    def read(self, files: Sequence[tuple[str, IO[bytes]]], suite: str) -> Batch:
         if len(files) > MAX_FILES:
             raise LeaderboardError(TOO_MANY)
         if sum(stream.seek(0, 2) for _, stream in files) > MAX_BYTES:
