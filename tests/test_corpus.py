@@ -157,7 +157,7 @@ def test_predictaboard_comes_back_whole_and_gives_the_published_scores(board, co
 
 
 def rebuilt_matches(entry, key, sheets):
-    parts = answered(V2, entry, sheets)[key]
+    parts = answered(V2, entry, (sheet for sheet in sheets if key in sheet.questions.task))[key]
     shares = {s.questions.task: s.attempts[0].marks.count("1") / len(s.questions.ids) for s in parts.values()}
     rebuilt = (
         score({"results": {task: {"acc_norm,none": share} for task, share in shares.items()}}).runs[0].benchmarks[key]

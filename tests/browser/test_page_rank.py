@@ -93,7 +93,7 @@ def test_a_folder_of_two_quantizations_renamed_compared_and_downloaded(visit, st
         text = download.value.path().read_text()
         assert wanted in text and "SECRET" not in text + page.content() + starter.log.read_text()
     page.get_by_label("Choose a baseline").fill("phi-4")
-    page.get_by_role("button", name=re.compile("^microsoft.phi-4")).click()
+    page.locator(".options button", has_text="microsoft/phi-4b").click()  # the name, and then "bfloat16"
     expect(report).to_contain_text(re.compile("Against microsoft/phi-4.*another set-up", re.DOTALL))
     page.get_by_role("button", name="Add to Compare").click()
     page.get_by_role("button", name="Add your upload: acme/m").click()

@@ -49,12 +49,12 @@ def test_the_table_works_before_gradio_has_started(browser, made_up):
 
 def test_search_as_you_type_with_replies_out_of_order(visit, made_up):
     page, held = visit(made_up), []
-    page.route("**/board/window?q=l&*", lambda route: held.append(route))
+    page.route("**/board/window?offset=0&q=l", lambda route: held.append(route))
     page.get_by_role("searchbox").press_sequentially("llama-2-(7|14")
     expect(page.locator("#count")).to_contain_text("not a whole regular expression")
     page.get_by_role("searchbox").press_sequentially(")b params<9")
     shows(page, made_up, "llama-2-7b")
-    with page.expect_response("**/board/window?q=l&*"):
+    with page.expect_response("**/board/window?offset=0&q=l"):
         held[0].continue_()
     page.wait_for_timeout(200)
     expect(page.locator(ROWS)).to_have_count(len(Board(made_up.home).list("llama-2-7b")))
