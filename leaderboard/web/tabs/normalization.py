@@ -25,7 +25,7 @@ def panel(visit: Visit) -> str:
         "normalization",
         standings=standings,
         distributions=[_distribution(standings, str(key), raw[str(key)], row) for key, row in difficulty.iterrows()],
-        hardest=_hardest(standings, difficulty),
+        hardest=_hardest(standings, difficulty) if len(difficulty) > 1 else None,
         shift=_shift(standings, shift) if len(shift) > 1 else None,
         movers=movers(shift),
         one=_one_model(standings, at, {key: values[at] for key, values in raw.items() if not np.isnan(values[at])}),

@@ -74,6 +74,8 @@ def _cost(selection: Selection, cost: str, key: str) -> tuple[charts.Chart, list
         "hovertemplate": "%{text}<br>%{x:,.2f}, %{y:.2f}<extra></extra>",
     }
     reach = [math.log10(frame["cost"].min()) - 0.15, math.log10(frame["cost"].max()) + 0.15]
+    decades = reach[1] - reach[0]
+    ticks = 1 if decades > 2 else "D2" if decades > 1 else "D1"  # powers of ten; 1, 2 and 5; every digit
     leaps = front["score"].diff().fillna(0).nlargest(_MOST_NAMED - 1).index.union(front.index[-1:])
     named = [
         {
@@ -102,7 +104,7 @@ def _cost(selection: Selection, cost: str, key: str) -> tuple[charts.Chart, list
         f"{axis}, log scale",
         label,
         420,
-        xaxis={"type": "log", "dtick": 1 if reach[1] - reach[0] > 2 else "D2", "range": reach},
+        xaxis={"type": "log", "dtick": ticks, "range": reach},
         annotations=named,
     )
     return figure, list(front[["cost", "score"]].itertuples(name=None))[::-1]
