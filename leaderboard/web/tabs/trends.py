@@ -104,7 +104,7 @@ def _cost(selection: Selection, cost: str, key: str) -> tuple[charts.Chart, list
         f"{axis}, log scale",
         label,
         420,
-        xaxis={"type": "log", "dtick": ticks, "range": reach},
+        xaxis={"type": "log", "dtick": ticks, "range": reach, "minorloglabels": "complete"},
         annotations=named,
     )
     return figure, list(front[["cost", "score"]].itertuples(name=None))[::-1]
