@@ -1,9 +1,6 @@
 """The plain routes behind the page. They answer before Gradio's own script has started, and keep no session."""
 
-import gzip
 from collections.abc import Awaitable, Callable
-from functools import cache
-from importlib.resources import files
 from typing import Any
 
 import msgspec
@@ -21,10 +18,10 @@ from leaderboard.readers.decode import MAX_BYTES, MAX_FILES
 from leaderboard.store import export
 from leaderboard.suites import DEFAULT_SUITE
 from leaderboard.text import clean
-from leaderboard.web import actions, formatted, uploads
+from leaderboard.web import actions, formatted, plotly_script, uploads
 from leaderboard.web.site import Site, Visit
 from leaderboard.web.tabs import PANELS, rank
-from leaderboard.web.window import window
+from leaderboard.web.window import first_pages, window
 
 Handler = Callable[[Visit], Response]
 _MOST_FIELD_BYTES = 2**16
@@ -43,25 +40,20 @@ def routes(site: Site) -> list[Route]:
     async def upload(request: Request) -> Response:
         return await _upload(site, request)
 
+    # Windows are pure computation: more at once would only contend for the interpreter and hold memory.
+    computing = CapacityLimiter(2)
     return [
         route("/healthz", lambda visit: _json({"status": "ok", "entries": len(visit.standings)})),
         route(
             "/api/leaderboard/formatted",
             lambda visit: Response(formatted.encode(visit.standings), media_type="application/json"),
         ),
-        # Windows are pure computation: more at once would only contend for the interpreter and hold memory.
-        route("/board/window", lambda visit: _json(table(visit)), limiter=CapacityLimiter(2)),
+        route("/board/window", lambda visit: _json(table(visit)), limiter=computing),
+        route("/board/sorts", _sorts, limiter=computing),
         route("/board/status", lambda visit: _json(status(visit))),
         route("/board/suggest", _suggest),
         route("/board/export", _export),
-        route(
-            "/board/plotly.js",
-            lambda _: Response(
-                _plotly(),
-                media_type="text/javascript",
-                headers={"content-encoding": "gzip", "cache-control": "max-age=86400"},
-            ),
-        ),
+        route("/board/plotly.js", _plotly),
         route("/board/panel/{panel}", _panel, "POST"),
         route("/board/act/{action}", _act, "POST"),
         Route("/board/upload", _explaining(upload), methods=["POST"]),
@@ -136,6 +128,11 @@ async def _upload(site: Site, request: Request) -> Response:
         ) from None
 
 
+def _sorts(visit: Visit) -> Response:
+    version = visit.board.snapshot().version
+    return _json(first_pages(visit.selection, visit["sorts"].split(",")) | {"version": version})
+
+
 def _example(visit: Visit) -> Response:
     with shipped("data/example.json").open("rb") as stream:
         batch = visit.site.uploads.read([("example.json", stream)], visit.suite.key)
@@ -198,9 +195,9 @@ def _act(visit: Visit) -> Response:
     return _json({"message": message, "saved": saved}, 200 if saved else 202)
 
 
-@cache
-def _plotly() -> bytes:
-    return gzip.compress(files("plotly").joinpath("package_data/plotly.min.js").read_bytes(), 2)
+def _plotly(_: Visit) -> Response:
+    headers = {"content-encoding": "gzip", "cache-control": "max-age=86400"}
+    return Response(plotly_script.compressed(), headers=headers, media_type="text/javascript")
 
 
 def _json(data: object, status: int = 200) -> Response:

@@ -26,7 +26,7 @@ from leaderboard.web.window import PAGE
 
 STATIC = Path(__file__).with_name("static")
 _STYLES = ("page.css", "table.css", "panels.css")
-_SCRIPTS = ("state.js", "table.js", "controls.js", "charts.js", "panels.js", "upload.js", "page.js")
+_SCRIPTS = ("state.js", "windows.js", "rows.js", "table.js", "controls.js", "charts.js", "panels.js", "upload.js", "page.js")
 
 
 class Shell:

@@ -1,5 +1,6 @@
 """What the table draws: the rows on screen, already worded, and the state of its controls."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,8 @@ from leaderboard.store.columns import Column, columns, plain
 from leaderboard.store.selection import Selection
 from leaderboard.text import points
 
-PAGE = 60
+PAGE = 32
+"""Rows in a reply: as many as the tallest table shows."""
 
 Cell = tuple[str, float | None, str | None]
 """Its text, how far its bar is filled, and why it is dimmed."""
@@ -19,17 +21,8 @@ Cell = tuple[str, float | None, str | None]
 
 def window(selection: Selection, offset: int = 0) -> dict[str, Any]:
     view, standings = selection.view, selection.standings
-    known = columns(standings.suite)
-    wanted = {
-        "rank",
-        "model",
-        *view.columns,
-        *(["move"] if selection.ranking is not standings.official else []),
-    }
-    unknown = {"interval", "range"} if np.isnan(selection.ranking.stderr).all() else set()
-    shown = [column for key, column in known.items() if key in wanted - unknown]
-    pinned = np.array([standings.positions[pin] for pin in view.pins if pin in standings.positions], dtype=np.intp)
-    body = selection.order[~np.isin(selection.order, pinned)] if len(pinned) else selection.order
+    known, wanted = columns(standings.suite), _wanted(selection)
+    shown, pinned, body = _shown(selection, known), _pinned(selection), _body(selection)
     options = filters.options(standings)
     others = {key: selection.without(key) for key in options}
     return {
@@ -72,6 +65,39 @@ def window(selection: Selection, offset: int = 0) -> dict[str, Any]:
         "pinned": _rows(selection, shown, known, pinned),
         "rows": _rows(selection, shown, known, body[offset : offset + PAGE]),
     }
+
+
+def first_pages(selection: Selection, sorts: list[str]) -> dict[str, Any]:
+    """For each `KEY:DIRECTION`, the positions on its first page; and the rows at those, each once."""
+    known = columns(selection.standings.suite)
+    orders = {
+        sort: _body(replace(selection, view=replace(selection.view, sort=key, descending=way == "desc")))[:PAGE].tolist()
+        for key in known
+        for way in ("asc", "desc")
+        if (sort := f"{key}:{way}") in sorts
+    }
+    positions = sorted({at for order in orders.values() for at in order})
+    rows = _rows(selection, _shown(selection, known), known, np.array(positions, dtype=np.intp))
+    return {"orders": orders, "rows": dict(zip(positions, rows, strict=True))}
+
+
+def _wanted(selection: Selection) -> set[str]:
+    moved = ["move"] if selection.ranking is not selection.standings.official else []
+    return {"rank", "model", *selection.view.columns, *moved}
+
+
+def _shown(selection: Selection, known: dict[str, Column]) -> list[Column]:
+    keys = _wanted(selection) - ({"interval", "range"} if np.isnan(selection.ranking.stderr).all() else set())
+    return [column for key, column in known.items() if key in keys]
+
+
+def _pinned(selection: Selection) -> Positions:
+    positions = selection.standings.positions
+    return np.array([positions[pin] for pin in selection.view.pins if pin in positions], dtype=np.intp)
+
+
+def _body(selection: Selection) -> Positions:
+    return selection.order[~np.isin(selection.order, _pinned(selection))] if selection.view.pins else selection.order
 
 
 def _hidden(selection: Selection, others: dict[str, Any]) -> list[tuple[list[str], str, int]]:
@@ -130,7 +156,7 @@ def _cells(selection: Selection, column: Column, rows: Positions) -> list[Cell]:
             cells.append(
                 (
                     points(shown) + ("*" if apart else ""),
-                    None if apart else shown / column.full,
+                    None if apart else round(shown / column.full, 3),
                     "Shortened or not comparable, so not ranked" if apart else None,
                 )
             )

@@ -1,4 +1,4 @@
-// Draws the figures that come with a panel. Plotly is large, so it loads only when one is about to be needed.
+// Draws the figures that come with a panel. Plotly loads after the table and Gradio have, or when a chart needs it.
 
 let plotly;
 function loadPlotly() {
@@ -10,6 +10,8 @@ function loadPlotly() {
     document.head.append(make("script", { src: "board/plotly.js", onload: resolve, onerror }));
   }));
 }
+
+const preloadPlotly = () => loadPlotly().catch(() => {}); // drawChart reports a failure
 
 async function drawChart(element) {
   try {

@@ -31,7 +31,6 @@ function drawControls() {
   drawFilters();
   drawWeights();
   drawColumnPicker();
-  drawCount();
   $(`#scale [value=${shown.raw ? "raw" : "normalized"}]`).checked = true;
   for (const link of $$("#export-menu a")) link.href = `board/export?${viewQuery({ format: link.dataset.format })}`;
 }
@@ -91,7 +90,7 @@ function drawCount() {
   const models = `${number(shown.all)} model${shown.all === 1 ? "" : "s"}`;
   const narrowed = shown.matching < shown.all;
   const pins = shown.pinned.map((row) => row.id);
-  $("#count").replaceChildren(...[
+  build("#count", [shown.matching, shown.all, shown.ranked, shown.hidden, shown.hints, pins, ownWeights()], () => [
     make("span", {}, make("b", {}, narrowed ? `${number(shown.matching)} of ${models}` : models),
       (narrowed || shown.ranked < shown.all) && ` · ranks are out of ${number(shown.ranked)}`, ownWeights() && " · by your own average"),
     shown.ranked * 2 < shown.all && make("span", {}, "A rank takes every benchmark; under Weights, 0 drops one."),
@@ -102,9 +101,12 @@ function drawCount() {
   ].filter(Boolean));
   const empty = $(".empty", board);
   empty.hidden = shown.matching > 0;
+  if (empty.hidden) return;
   if (shown.all) empty.replaceChildren("No model matches. Words search names; a licence is @license:apache. ", link("Clear the search and filters", showAll));
   else empty.replaceChildren("This suite has no results yet. Add some with ", make("code", {}, "leaderboard import PATH"), ".");
 }
+
+const showCountProblem = (message) => build("#count", message, () => [make("span", { class: "notice" }, message)]);
 
 search.addEventListener("input", () => set({ q: search.value || null }));
 search.addEventListener("keydown", (event) => {

@@ -1,7 +1,6 @@
 // The header, the tabs, news from the server, and the hand-over to Gradio.
 
 const POLL_MILLISECONDS = 3000;
-const STILL_MILLISECONDS = 5000;
 let status = start.status;
 let linkNotice = start.notice;
 
@@ -41,6 +40,8 @@ function fitTable() {
   if (scroller.checkVisibility()) board.style.setProperty("--above", `${Math.round(scroller.getBoundingClientRect().top + scrollY)}px`);
 }
 
+const chooseTab = (name) => set({ tab: name === "board" ? null : name });
+
 function openTab() {
   for (const label of $$(".early-tabs span")) label.classList.toggle("selected", label.dataset.tab === currentTab());
   const button = $(`#tabs [role=tab][data-tab-id="${CSS.escape(currentTab())}"]`);
@@ -58,6 +59,7 @@ function adoptBoard(host) {
   scroller.scrollTo(left, top);
   fitTable();
   openTab();
+  if (!navigator.connection?.saveData) preloadPlotly();
 }
 
 function applyTheme(dark) {
@@ -74,7 +76,7 @@ window.leaderboard = {
   opened(name) {
     // Gradio announces its first tab as it starts, before the URL's has been opened.
     const selected = $("#tabs [role=tab][aria-selected=true]")?.dataset.tabId;
-    if (selected === name && document.body.classList.contains("ready")) set({ tab: name === "board" ? null : name });
+    if (selected === name && document.body.classList.contains("ready")) chooseTab(name);
     if (name === "board") requestAnimationFrame(fitTable);
   },
 };
@@ -87,7 +89,8 @@ listeners.push((changed) => {
     drawStatus();
   }
 });
-on("click", ".early-tabs span", ({ dataset: { tab } }) => set({ tab: tab === "board" ? null : tab }));
+on("click", "#tabs [role=tab]", ({ dataset: { tabId } }) => chooseTab(tabId)); // sooner than Gradio tells of it
+on("click", ".early-tabs span", ({ dataset: { tab } }) => chooseTab(tab));
 $("#suite").onchange = ({ target }) => set({ suite: target.value });
 $("#copy-link").onclick = () => copy(pageUrl(), upload ? "Link copied. It opens this view, without your upload." : "Link copied. It opens this view.");
 $("#theme").onclick = () => {
@@ -95,14 +98,6 @@ $("#theme").onclick = () => {
   applyTheme(dark);
   set({ __theme: dark ? "dark" : "light" });
 };
-// Starting Plotly holds the page up, so that is done when the visitor has been still for a while.
-let stillTimer;
-for (const type of ["load", "keydown", "pointermove", "wheel"]) {
-  addEventListener(type, () => {
-    clearTimeout(stillTimer);
-    stillTimer = setTimeout(() => navigator.connection?.saveData || loadPlotly().catch(() => {}), STILL_MILLISECONDS);
-  }, { passive: true });
-}
 addEventListener("resize", fitTable);
 new ResizeObserver(fitTable).observe($(".summary", board));
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", ({ matches }) => params.has("__theme") || applyTheme(matches));
@@ -114,7 +109,8 @@ if (start.notice) {
 }
 const theme = params.get("__theme");
 applyTheme(theme === "dark" || (theme !== "light" && matchMedia("(prefers-color-scheme: dark)").matches));
-showWindow(start.window);
+useWindow(start.window);
+drawControls();
 drawStatus();
 openTab();
 panels.set("details", { element: $(".panel", dialog), turn: 0 });

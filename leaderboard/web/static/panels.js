@@ -27,7 +27,7 @@ async function loadPanel(name) {
   const turn = ++panel.turn;
   panel.element.setAttribute("aria-busy", "true");
   const reply = post(`panel/${name}`).then((response) => response.text());
-  if (CHARTED.includes(name)) loadPlotly().catch(() => {}); // while the server works; drawChart reports a failure
+  if (CHARTED.includes(name)) preloadPlotly();
   try {
     const html = await reply;
     if (turn === panel.turn && html !== panel.html) replaceContent(panel.element, (panel.html = html));

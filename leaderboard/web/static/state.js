@@ -39,13 +39,9 @@ function set(changes) {
     else params.set(key, changes[key]);
   }
   if (changed.length) listeners.forEach((listener) => listener(changed));
-  // Browsers refuse a burst of history changes, as fast typing would make.
-  if (!urlTimer) history.replaceState(null, "", pageUrl());
+  // A change of history is slow, and browsers refuse a burst of them, as fast typing would make.
   clearTimeout(urlTimer);
-  urlTimer = setTimeout(() => {
-    urlTimer = null;
-    history.replaceState(null, "", pageUrl());
-  }, 100);
+  urlTimer = setTimeout(() => history.replaceState(null, "", pageUrl()), 150);
 }
 
 function pageUrl() {
