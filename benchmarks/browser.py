@@ -23,8 +23,8 @@ from leaderboard import Board
 
 TURNS = 5
 SEARCH = "qwen2.5-7b"
-TARGETS = {1: (0.8, 0.6, 0.6), 10: (0.33, 0.4, 0.4)}
-STEPS = ("navigation to first rows", "keystroke to filtered rows", "click to sorted rows")
+TARGETS = {1: (0.8, 0.6, 0.6, 0.6), 10: (0.33, 0.4, 0.4, 0.4)}
+STEPS = ("navigation to first rows", "keystroke to filtered rows", "click to sorted rows", "second click to reversed rows")
 CHARTED = ("Compare", "Raw vs normalized", "Correlations", "Trends")
 
 WATCH = """
@@ -85,11 +85,11 @@ def one_turn(browser, url, rows, ours):
     search.press("Enter")
     page.wait_for_function(top(rows))
     header = page.locator("th", has_text="IFEval").last.locator("button" if ours else ".sort-button")
-    if not ours:  # its first click sorts upwards
-        header.click()
-    ordered = timed(page, top(rows.sort_values("IFEval", ascending=False, kind="stable")), header.click)
+    clicks = []
+    for upwards in (not ours, ours):  # the peer's first click sorts upwards, and ours downwards
+        clicks.append(timed(page, top(rows.sort_values("IFEval", ascending=upwards, kind="stable")), header.click))
     page.context.close()
-    return loaded, searched, ordered
+    return loaded, searched, *clicks
 
 
 def against_the_peer(browser, folder, python, home, server, copies):

@@ -18,41 +18,46 @@ function write(node, text) {
   if (node.data !== text) node.data = text;
 }
 
-/** An empty <tr> for these columns, with a method `fill(row)`. */
+/** An empty <tr>. Its `fill(row)` writes what is seen, and `describe()` then adds links, tooltips and labels. */
 function makeRow(columns, pinned) {
   const model = makeModelCell(pinned);
   const cells = columns.map(({ kind, key }) => (kind === "model" ? model : make("td", { class: key === "average" ? "score average" : kind }, " ")));
   const bars = makeBars(columns.slice(2));
   cells[2]?.prepend(bars);
-  const element = make("tr", { class: pinned ? "pinned" : null }, ...cells);
-  element.fill = (row) => {
-    update(element, { "data-id": row.id });
+  const element = make("tr", { class: pinned ? "entry pinned" : "entry" }, ...cells);
+  let row, described;
+  element.fill = (next) => {
+    element.dataset.id = next.id;
+    if (row === next) return element;
+    row = next;
     model.fill(row);
     bars.fill(row.cells.slice(2));
     cells.forEach((cell, at) => {
       if (cell === model) return;
       const [text, , dimmed] = row.cells[at];
       write(cell.lastChild, text);
-      cell.classList.toggle("dimmed", Boolean(dimmed));
-      update(cell, { title: dimmed ?? (columns[at].kind === "text" ? text : null) });
+      if (cell.dimmed !== dimmed) cell.classList.toggle("dimmed", Boolean((cell.dimmed = dimmed)));
     });
     return element;
+  };
+  element.describe = () => {
+    if (described === (described = row)) return;
+    model.describe(row);
+    row.cells.forEach(([text, , dimmed], at) => update(cells[at], { title: dimmed ?? (columns[at].kind === "text" ? text : null) }));
   };
   return element;
 }
 
 /** The bars behind all scores of a row, as one drawing that starts in the first of these columns. */
 function makeBars(columns) {
-  const [svg, all, average] = ["svg", "path", "path"].map((tag) => document.createElementNS(SVG, tag));
+  const [svg, path] = ["svg", "path"].map((tag) => document.createElementNS(SVG, tag));
   update(svg, { class: "bars", "aria-hidden": "true" });
-  svg.append(all, average); // the average's bar is drawn twice, and so is darker
+  svg.append(path);
   const widths = columns.map(columnWidth);
   const lefts = widths.map((_, at) => widths.slice(0, at).reduce((sum, width) => sum + width, 8));
-  const averageAt = columns.findIndex(({ key }) => key === "average");
   svg.fill = (cells) => {
     const shapes = cells.map(([, share], at) => (share > 0 ? `M${lefts[at]} 0h${Math.round(Math.min(1, share) * (widths[at] - 12))}v20H${lefts[at]}z` : ""));
-    update(all, { d: shapes.join("") });
-    update(average, { d: shapes[averageAt] ?? "" });
+    path.setAttribute("d", shapes.join(""));
   };
   return svg;
 }
@@ -61,7 +66,7 @@ function makeModelCell(pinned) {
   const dot = make("i", { class: "dot" });
   const name = make("button", { type: "button", class: "name" }, make("span", {}, " "), " ");
   const marks = make("span", { class: "marks" });
-  const hub = make("a", { class: "hub", target: "_blank", rel: "noopener", tabindex: -1, title: "Open on the Hub" });
+  const hub = make("a", { class: "hub", target: "_blank", rel: "noopener", tabindex: -1 });
   const pin = make("button", { type: "button", class: "pin", "aria-pressed": String(pinned), title: pinned ? "Unpin" : "Pin, to keep it in view and compare it" });
   const cell = make("td", { class: "model" }, make("div", {}, dot, name, marks, hub, pin));
   let marked = "[false,[]]";
@@ -69,13 +74,16 @@ function makeModelCell(pinned) {
     const cut = row.name.indexOf("/") + 1;
     write(name.firstChild.firstChild, row.name.slice(0, cut));
     write(name.lastChild, row.name.slice(cut));
-    update(name, { title: row.name });
-    update(dot, { "data-type": row.type, title: row.typeLabel });
-    update(hub, { href: row.hub && `https://huggingface.co/${row.hub}`, hidden: row.hub ? null : "", "aria-label": `${row.name} on the Hub` });
-    update(pin, { "aria-label": `Pin ${row.name}` });
+    update(dot, { "data-type": row.type });
     if (marked === (marked = JSON.stringify([row.official, row.tags]))) return;
     marks.replaceChildren(...row.tags.map(([tag, hint]) => make("span", { class: tag === "flagged" ? "tag failed" : "tag", title: hint }, tag)));
     if (row.official) marks.prepend(make("i", { class: "star", title: "Maintainer's choice" }, "★"));
+  };
+  cell.describe = (row) => {
+    update(name, { title: row.name });
+    update(dot, { title: row.typeLabel });
+    update(hub, { href: row.hub && `https://huggingface.co/${row.hub}`, title: row.hub && `Open ${row.name} on the Hub` });
+    update(pin, { "aria-label": `Pin ${row.name}` });
   };
   return cell;
 }

@@ -25,7 +25,7 @@ function drawTable() {
   const focused = document.activeElement;
   const id = focused?.closest("#board tr[data-id]")?.dataset.id;
   drawHead();
-  drawRows({ spare: 0, refill: true });
+  drawRows({ hurry: true });
   drawCount();
   if (id) ($(`tr[data-id="${id}"] [class="${focused.className}"]`, board) ?? scroller).focus({ preventScroll: true });
   // What is off the screen, or in a closed menu, can wait until the rest has been painted.
@@ -66,12 +66,12 @@ function layOutColumns() {
   unused = [];
 }
 
-/** `spare` rows are drawn beyond each edge of the screen. With `refill`, rows that stay get their text anew. */
-function drawRows({ spare = SPARE_ROWS, refill = false } = {}) {
-  const visible = Math.ceil(height / ROW_HEIGHT);
+/** In a `hurry`, only the rows that can be seen are filled. */
+function drawRows({ hurry = false } = {}) {
+  const visible = Math.ceil(height / ROW_HEIGHT) - (scrolled ? 0 : 1); // the header takes a row's room
   const top = Math.min(topRow(), Math.max(0, shown.length - visible));
-  const first = Math.max(0, top - spare);
-  const last = Math.min(shown.length, top + visible + spare);
+  const first = Math.max(0, top - SPARE_ROWS);
+  const last = Math.min(shown.length, top + visible + SPARE_ROWS);
   for (const [index, element] of drawn) {
     if (index >= first && index < last && element.fill && rowAt(index)) continue;
     if (element.contains(document.activeElement)) scroller.focus({ preventScroll: true });
@@ -82,14 +82,19 @@ function drawRows({ spare = SPARE_ROWS, refill = false } = {}) {
   let previous = spacers[0];
   for (let index = first; index < last; index++) {
     const row = rowAt(index);
-    if (!row) needRow(index);
+    if (!row && (scrolled || index < visible)) needRow(index);
     if (!drawn.has(index)) {
       const waiting = () => make("tr", { class: "waiting" }, make("td", { colspan: shown.columns.length }));
-      drawn.set(index, row ? (unused.pop() ?? makeRow(shown.columns, false)).fill(row) : waiting());
+      drawn.set(index, row ? (unused.pop() ?? makeRow(shown.columns, false)) : waiting());
       previous.after(drawn.get(index));
-    } else if (refill) drawn.get(index).fill(row);
+    }
     previous = drawn.get(index);
-    update(previous, { "aria-rowindex": index + shown.pinned.length + 2 });
+    if (hurry && (index < top || index >= top + visible)) delete previous.dataset.id; // until it is filled
+    else previous.fill?.(row);
+  }
+  if (!hurry) {
+    for (const [index, element] of drawn) update(element, { "aria-rowindex": index + shown.pinned.length + 2 });
+    for (const element of $$("tr[data-id]", board)) element.describe();
   }
   if (scrolled) needRow(last + SPARE_ROWS * 2);
   spacers[0].style.height = `${first * ROW_HEIGHT}px`;
