@@ -8,7 +8,6 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from collections import defaultdict
 from functools import partial
 from pathlib import Path
 
@@ -20,12 +19,13 @@ from builders import V2
 from harness import chromium, run, serving
 
 from leaderboard import Board
+from leaderboard.web.tabs import TABS
 
-TURNS = 5
+TURNS = 9
 SEARCH = "qwen2.5-7b"
 TARGETS = {1: (0.8, 0.6, 0.6, 0.6), 10: (0.33, 0.4, 0.4, 0.4)}
 STEPS = ("navigation to first rows", "keystroke to filtered rows", "click to sorted rows", "second click to reversed rows")
-CHARTED = ("Compare", "Raw vs normalized", "Correlations", "Trends")
+CHARTED = ("compare", "normalization", "correlations", "trends", "rank")
 
 WATCH = """
 for (const type of ["keydown", "click", "change"]) addEventListener(type, (e) => (window.began = e.timeStamp), true);
@@ -53,9 +53,9 @@ window.watch = (done) => {
 """
 
 
-def open_page(browser, url, first_rows=None):
-    page = browser.new_context(viewport={"width": 1440, "height": 900}).new_page()  # with an empty cache
-    page.add_init_script(WATCH + (f"watch(() => showing({first_rows!r}))" if first_rows else ""))
+def open_page(browser, url, done=None):
+    page = browser.new_page(viewport={"width": 1440, "height": 900})  # in a context of its own, with an empty cache
+    page.add_init_script(WATCH + (f"watch(() => {done})" if done else ""))
     page.goto(url, wait_until="commit")
     return page
 
@@ -73,7 +73,7 @@ def one_turn(browser, url, rows, ours):
     def top(frame):
         return f"showing({frame['Model'].head(3).tolist()!r})"
 
-    page = open_page(browser, url, rows["Model"].head(3).tolist())
+    page = open_page(browser, url, top(rows))
     loaded = page.evaluate("ended")
     page.wait_for_selector("body.ready" if ours else "footer")
     search = page.locator("#board input[type=search]" if ours else "textarea, input[type=text]").first
@@ -88,7 +88,7 @@ def one_turn(browser, url, rows, ours):
     clicks = []
     for upwards in (not ours, ours):  # the peer's first click sorts upwards, and ours downwards
         clicks.append(timed(page, top(rows.sort_values("IFEval", ascending=upwards, kind="stable")), header.click))
-    page.context.close()
+    page.close()
     return loaded, searched, *clicks
 
 
@@ -109,23 +109,28 @@ def against_the_peer(browser, folder, python, home, server, copies):
 
 
 def other_tabs(browser, home, server, copies):
-    """Each visit opens every tab. Its first chart, Compare's, also has to wait for Plotly to start."""
+    """Each timing has a visit of its own, so that its chart is that visit's first."""
     url = f"{server.url}/?compare={','.join(Board(home).list(limit=3)['id'])}"
-    upload, times = corpus() / "results/whole/llama-3-8b.json", defaultdict(list)
-    for _ in range(3):
-        page = open_page(browser, url)
-        page.wait_for_selector("body.ready")
-        for name in CHARTED:
-            times[name].append(timed(page, "drawn()", page.get_by_role("tab", name=name).click))
-            page.get_by_role("tab", name="About").click()
-        page.get_by_role("tab", name="Rank my model").click()
-        times["upload to report"].append(
-            timed(page, "drawn()", partial(page.get_by_label("Choose files").set_input_files, upload))
-        )
-        page.context.close()
-    for name, taken in times.items():
-        what = f"{name}{', with the start of Plotly' if name == CHARTED[0] else ''}, {4576 * copies:,} rows"
-        report(what, statistics.median(taken) / 1000, "s", 1 if copies == 1 else 2)
+    upload = corpus() / "results/whole/llama-3-8b.json"
+
+    def clicked(key):
+        with open_page(browser, url) as page:
+            page.wait_for_selector("body.ready")
+            action = page.get_by_role("tab", name=TABS[key]).click
+            if key == "rank":
+                action()
+                action = partial(page.get_by_label("Choose files").set_input_files, upload)
+            return timed(page, "drawn()", action)
+
+    def linked(key):
+        with open_page(browser, f"{url}&tab={key}", "drawn()") as page:
+            return page.evaluate("ended")
+
+    for key in CHARTED:
+        what = f"{'upload to report' if key == 'rank' else TABS[key]}, {4576 * copies:,} rows"
+        report(what, statistics.median(clicked(key) for _ in range(5)) / 1000, "s", 1 if copies == 1 else 2)
+        if key != "rank":
+            report("  from a link, Gradio's start included", statistics.median(linked(key) for _ in range(3)) / 1000, "s")
 
 
 def main(folder):

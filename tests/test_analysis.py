@@ -110,7 +110,7 @@ def test_a_histogram_counts_everyone_and_thinning_keeps_outliers():
     x[7] = y[7] = 100
     assert charts.histogram(x, "x", "red")["y"].sum() == 20_000
     drawn = charts.spread_out(x, y)
-    assert 7 in drawn and 500 < len(drawn) <= charts.MOST_POINTS
+    assert 7 in drawn and charts.MOST_POINTS / 2 < len(drawn) <= charts.MOST_POINTS
 
 
 @pytest.mark.parametrize("suite", ["open-llm-v2", "open-llm-v1", "instruct", "single", "empty"])

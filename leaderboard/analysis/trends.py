@@ -1,10 +1,13 @@
 """Scores against cost, time, tuning and another suite. Frames are indexed by position on the board."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from leaderboard.scoring.rank import Floats, Ranking
-from leaderboard.scoring.standings import Standings
+from leaderboard.scoring.standings import Mask, Positions, Standings
 from leaderboard.store.selection import Selection
 
 
@@ -16,16 +19,16 @@ def scores(selection: Selection, key: str) -> Floats:
 
 def against_cost(selection: Selection, cost: str, key: str) -> pd.DataFrame:
     """`cost` and `score`, cheapest first. `front` marks each model that beats all that cost no more."""
-    frame = pd.DataFrame({"cost": selection.standings.columns[cost], "score": scores(selection, key)}).dropna()
-    frame = frame[frame["cost"] > 0].sort_values(["cost", "score"], ascending=[True, False])
-    return frame.assign(front=_is_record(frame["score"]))
+    costs, score = selection.standings.columns[cost], scores(selection, key)
+    rows, front = _records(costs, score, costs > 0)
+    return pd.DataFrame({"cost": costs[rows], "score": score[rows], "front": front}, index=rows)
 
 
 def records_over_time(selection: Selection, key: str) -> pd.DataFrame:
     """The `date` and `score` of each submission that beat all earlier ones."""
-    frame = pd.DataFrame({"date": selection.standings.submitted, "score": scores(selection, key)}).dropna()
-    frame = frame.sort_values(["date", "score"], ascending=[True, False])
-    return frame[_is_record(frame["score"])]
+    dates, score = selection.standings.submitted, scores(selection, key)
+    rows, record = _records(dates, score, ~np.isnat(dates))
+    return pd.DataFrame({"date": dates[rows[record]], "score": score[rows[record]]}, index=rows[record])
 
 
 def headroom(selection: Selection, days: int = 90) -> pd.DataFrame:
@@ -70,8 +73,9 @@ def by_type(selection: Selection) -> pd.DataFrame:
 def across_suites(selection: Selection, other: Standings) -> pd.DataFrame:
     """Rank `here` and `there` among the models in both, each at its best row, and the places gained here."""
     standings, ours = selection.standings, scores(selection, "average")
+    merit = np.nan_to_num(ours, nan=-1)
     shared = [
-        (max(rows, key=lambda at: np.nan_to_num(ours[at], nan=-1)), theirs[0])
+        (max(rows, key=merit.__getitem__), theirs[0])
         for name, theirs in other.by_name.items()
         if (rows := standings.by_name.get(name))
     ]
@@ -86,5 +90,8 @@ def across_suites(selection: Selection, other: Standings) -> pd.DataFrame:
     return frame.assign(move=frame["there"] - frame["here"])
 
 
-def _is_record(score: "pd.Series[float]") -> "pd.Series[bool]":
-    return score > score.cummax().shift(fill_value=-np.inf)
+def _records(along: NDArray[Any], score: Floats, known: Mask) -> tuple[Positions, Mask]:
+    """The rows with both values, in order `along`; and which of them beat all before."""
+    rows = np.flatnonzero(known & ~np.isnan(score))
+    rows = rows[np.lexsort((-score[rows], along[rows]))]
+    return rows, np.diff(np.maximum.accumulate(score[rows]), prepend=-np.inf) > 0

@@ -28,7 +28,7 @@ INK = "var(--text)"
 SERIES = (BLUE, ORANGE, GREEN, PINK, RED, SKY)
 TYPE_COLOURS = dict(zip(MODEL_TYPES, (BLUE, SKY, ORANGE, GREEN, PINK, RED, GREY), strict=True)) | {"unknown": GREY}
 DIVERGING = [[0, "#e8894a"], [0.5, "#f7f7f5"], [0.75, "#c5e0f3"], [1, "#3d9bdb"]]  # all light enough for black text
-MOST_POINTS = 1000
+MOST_POINTS = 700
 
 _AXIS = {"automargin": True, "zeroline": False, "title": {"standoff": 10}, "separatethousands": True}
 TEMPLATE = {
@@ -37,7 +37,7 @@ TEMPLATE = {
         "font": {"family": "Plex, system-ui, sans-serif", "size": 12},
         "paper_bgcolor": "rgba(0,0,0,0)",
         "plot_bgcolor": "rgba(0,0,0,0)",
-        "margin": {"l": 64, "r": 12, "t": 40, "b": 50},  # room enough: to widen one, Plotly draws all over again
+        "margin": {"l": 68, "r": 24, "t": 48, "b": 52},  # room enough: to widen one, Plotly draws all over again
         "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom", "itemsizing": "constant"},
         "hovermode": "closest",
         "xaxis": _AXIS,

@@ -15,6 +15,11 @@ from leaderboard.text import points
 PAGE = 32
 """Rows in a reply: as many as the tallest table shows."""
 
+_MODEL_FIELDS = (
+    *("id", "model", "type", "official", "hub", "flagged", "flag_reason"),
+    *("variant", "precision", "quantization", "source", "provisional"),
+)
+
 Cell = tuple[str, float | None, str | None]
 """Its text, how far its bar is filled, and why it is dimmed."""
 
@@ -118,7 +123,7 @@ def _rows(selection: Selection, shown: list[Column], known: dict[str, Column], r
 
 
 def _model(standings: Standings, at: int) -> dict[str, Any]:
-    value = {name: column[at] for name, column in standings.columns.items()}
+    value = {name: standings.columns[name][at] for name in _MODEL_FIELDS}
     names = standings.columns["model"]  # in alphabetical order, so namesakes are neighbours
     twin = any(
         names[other].casefold() == value["model"].casefold() for other in (at - 1, at + 1) if 0 <= other < len(names)

@@ -44,11 +44,12 @@ def movers(ranks: pd.DataFrame) -> list[tuple[int, ...]]:
 def _distribution(standings: Standings, key: str, raw: Floats, row: "pd.Series[float]") -> charts.Chart:
     benchmark, normalized = standings.suite.benchmarks[key], standings.counted[key]
     caption = f"The median is {points(row['raw'])} either way, as the baseline is 0."
+    traces = [charts.histogram(normalized, "Raw and normalized", charts.BLUE)]
     if row["baseline"]:
         caption = f"The median is {points(row['raw'])} raw and {points(row['normalized'])} normalized"
         at_floor = int(np.sum(normalized == 0))
         caption += f", with {count(at_floor, 'model')} no better than guessing." if at_floor else "."
-    traces = [charts.histogram(raw, "Raw", charts.ORANGE), charts.histogram(normalized, "Normalized", charts.BLUE)]
+        traces = [charts.histogram(raw, "Raw", charts.ORANGE), charts.histogram(normalized, "Normalized", charts.BLUE)]
     tallest = max(trace["y"].max() for trace in traces)
     each = "mean " if benchmark.normalize == "subtasks" else ""
     return charts.chart(
@@ -57,7 +58,8 @@ def _distribution(standings: Standings, key: str, raw: Floats, row: "pd.Series[f
         traces,
         "Score (raw in % of its range)",
         "Models",
-        230,
+        240,
+        showlegend=True,
         barmode="overlay",
         xaxis={"range": [-1, 100]},
         yaxis={"range": [0, 1.25 * int(tallest)], **({"dtick": 1} if tallest < 5 else {})},

@@ -12,6 +12,8 @@ from leaderboard.text import count, points
 from leaderboard.web import charts
 from leaderboard.web.site import Visit
 
+_BOX = {"lowerfence": 0.05, "q1": 0.25, "median": 0.5, "q3": 0.75, "upperfence": 0.95}
+
 
 def section(visit: Visit) -> dict[str, object]:
     """Its values for the template."""
@@ -28,8 +30,10 @@ def section(visit: Visit) -> dict[str, object]:
 def _tuned_model(visit: Visit, tuning: pd.DataFrame) -> int | None:
     """The model that was asked for, else the most liked that has its base on the board."""
     asked = visit.selection.standings.positions.get(visit["tuned"])
-    if tuning.empty or asked in tuning.index:
-        return None if tuning.empty else asked
+    if tuning.empty:
+        return None
+    if asked in tuning.index:
+        return asked
     likes = np.nan_to_num(visit.selection.standings.columns["likes"][tuning.index])
     return int(tuning.index[int(likes.argmax())])
 
@@ -37,16 +41,7 @@ def _tuned_model(visit: Visit, tuning: pd.DataFrame) -> int | None:
 def _tuning(standings: Standings, tuning: pd.DataFrame, tuned: int | None) -> charts.Chart:
     keys = [key for key in standings.suite.benchmarks if tuning[key].notna().any()]
     labels = [charts.text(standings.suite.label(key)) for key in keys]
-    quantiles = {
-        name: tuning[keys].quantile(q).tolist()
-        for name, q in (
-            ("lowerfence", 0.05),
-            ("q1", 0.25),
-            ("median", 0.5),
-            ("q3", 0.75),
-            ("upperfence", 0.95),
-        )
-    }
+    quantiles = dict(zip(_BOX, np.nanquantile(tuning[keys], list(_BOX.values()), axis=0), strict=True))
     traces: list[charts.Trace] = [
         {
             "type": "box",
@@ -64,14 +59,10 @@ def _tuning(standings: Standings, tuning: pd.DataFrame, tuned: int | None) -> ch
             "name": charts.short(standings.label(tuned), 40),
             "x": labels,
             "y": [tuning[key][tuned] for key in keys],
+            "marker": {"color": charts.RED, "size": 10, "symbol": "diamond"},
+            "hovertemplate": "%{x}: %{y:+.2f}<extra></extra>",
         }
-        traces.append(
-            own
-            | {
-                "marker": {"color": charts.RED, "size": 10, "symbol": "diamond"},
-                "hovertemplate": "%{x}: %{y:+.2f}<extra></extra>",
-            }
-        )
+        traces.append(own)
     medians = tuning[keys].median()
     most, least = (
         f"{standings.suite.label(str(key))} ({points(medians[str(key)], signed=True)})"
