@@ -24,7 +24,12 @@ from leaderboard.web.tabs import TABS
 TURNS = 9
 SEARCH = "qwen2.5-7b"
 TARGETS = {1: (0.8, 0.6, 0.6, 0.6), 10: (0.33, 0.4, 0.4, 0.4)}
-STEPS = ("navigation to first rows", "keystroke to filtered rows", "click to sorted rows", "second click to reversed rows")
+STEPS = (
+    "navigation to first rows",
+    "keystroke to filtered rows",
+    "click to sorted rows",
+    "second click to reversed rows",
+)
 CHARTED = ("compare", "normalization", "correlations", "trends", "rank")
 
 WATCH = """
@@ -130,7 +135,9 @@ def other_tabs(browser, home, server, copies):
         what = f"{'upload to report' if key == 'rank' else TABS[key]}, {4576 * copies:,} rows"
         report(what, statistics.median(clicked(key) for _ in range(5)) / 1000, "s", 1 if copies == 1 else 2)
         if key != "rank":
-            report("  from a link, Gradio's start included", statistics.median(linked(key) for _ in range(3)) / 1000, "s")
+            report(
+                "  from a link, Gradio's start included", statistics.median(linked(key) for _ in range(3)) / 1000, "s"
+            )
 
 
 def main(folder):

@@ -11,7 +11,7 @@ import os
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from leaderboard.analysis import comparison, outcome, placement
 from leaderboard.analysis.comparison import Comparison, Side
@@ -19,13 +19,13 @@ from leaderboard.analysis.details import Details, details, with_subtasks
 from leaderboard.analysis.outcome import Outcome
 from leaderboard.environment import default_home, is_offline
 from leaderboard.errors import LeaderboardError
-from leaderboard.readers import Batch, Input, Progress, read_inputs
+from leaderboard.readers import Batch, Input, Inputs, Progress, read_inputs
 from leaderboard.records import Run
 from leaderboard.report import Report, uploaded_entries
 from leaderboard.scoring.entries import Entry
 from leaderboard.store import curation, export, writes
 from leaderboard.store.database import Database
-from leaderboard.store.events import replay
+from leaderboard.store.events import Item, Via, replay
 from leaderboard.store.journal import Journal
 from leaderboard.store.selection import Selection, select
 from leaderboard.store.snapshot import Snapshot
@@ -42,7 +42,6 @@ if TYPE_CHECKING:
     from leaderboard.hub.mirror import Mirror
 
 log = logging.getLogger(__name__)
-Inputs = Input | list[Input]
 
 
 class Board:
@@ -96,7 +95,7 @@ class Board:
         """The matrix of correlations; NaN where there are too few models."""
         import pandas as pd
 
-        variables = self.variables(self.select({"suite": suite, "q": search, "scale": "raw" if raw else ""}))
+        variables = self.variables(suite, search, raw)
         found, keys = variables.correlate(method), builtins.list(variables.by_key)
         return pd.DataFrame([[found[x, y].r for y in keys] for x in keys], index=keys, columns=keys, dtype=float)
 
@@ -130,12 +129,11 @@ class Board:
             return self.add(datasets.published_table(self.hub, suites, suites[suite], self.progress), "hub")
         before, seen, notes, new = self.snapshot(), replay(self.journal).fetched, [], 0
         for batch, fetched in datasets.new_results(self.hub, results, seen, suites, suites[suite], self.progress):
-            self.add(batch, "hub", fetched)
+            self._store(batch, "hub", fetched)
             notes += batch.notes
             new += len(fetched)
-        return outcome.describe(
-            before, self.snapshot(), Batch(notes=[*notes, f"Read {count(new, 'new file')} of {results}."]), ()
-        )
+        notes.append(f"Read {count(new, 'new file')} of {results}.")
+        return outcome.describe(before, self.snapshot(), Batch(notes=notes))
 
     # What follows is for this package's own front ends.
 
@@ -162,24 +160,22 @@ class Board:
 
     def read(self, results: Inputs, suite: str) -> Batch:
         suites = self.snapshot().suites
-        return read_inputs(
-            results if isinstance(results, builtins.list) else [results], suites, suites[suite], self.progress
-        )
+        return read_inputs(results, suites, suites[suite], self.progress)
 
     def select(self, query: Mapping[str, str]) -> Selection:
-        snapshot = self.snapshot()
-        return select(snapshot, View.parse(query, snapshot.suites))
+        return select(self.snapshot(), query)
 
-    def variables(self, selection: Selection) -> Variables:
-        from leaderboard.analysis.correlations import variables
+    def variables(self, suite: str, search: str = "", raw: bool = False) -> Variables:
+        """What there is to correlate."""
+        from leaderboard.analysis.correlations import variables_of
 
         snapshot = self.snapshot()
-        return variables(selection, [snapshot.standings(key) for key in snapshot.suites if key != selection.view.suite])
+        return variables_of(snapshot, select(snapshot, {"suite": suite, "q": search, "scale": "raw" if raw else ""}))
 
     def side(self, given: Input, suite: str) -> Side:
         """What to compare: results if `given` is a path or a dict, else the entry that it names."""
         if isinstance(given, str) and not (given.endswith(".json") or os.path.exists(given)):  # noqa: PTH110
-            return self.named_side(given, suite)
+            return comparison.named_side(self.snapshot(), suite, given)
         batch = self.read(given, suite)
         batch.require_whole()
         suites = self.snapshot().suites
@@ -190,10 +186,6 @@ class Board:
                 "Give one model's results."
             )
         return entries[0], batch.sheets
-
-    def named_side(self, name: str, suite: str, upload: Batch | None = None) -> Side:
-        """Never a path, so it is safe for what a visitor types."""
-        return comparison.named_side(self.snapshot(), suite, name, upload)
 
     def explained(self, entry: Entry, suite: str) -> Entry:
         """A published row with its subtasks from the Hub's results files, which are kept only in memory."""
@@ -208,18 +200,8 @@ class Board:
             runs = self._hub_runs[key] = datasets.model_results(self.hub, suites, suites[suite], entry.model.name)
         return with_subtasks(suites[suite], entry, runs)
 
-    def add(
-        self,
-        batch: Batch,
-        origin: Literal["file", "hub", "first-run"] = "file",
-        fetched: tuple[str, ...] = (),
-    ) -> Outcome:
-        self.progress("Storing and scoring")
-        with self.journal.lock():
-            before = self.snapshot()
-            items = writes.add(self.journal, batch, origin, fetched)
-            after = self.snapshot()
-        self.save()
+    def add(self, batch: Batch, via: Via = "file") -> Outcome:
+        before, after, items = self._store(batch, via)
         return outcome.describe(before, after, batch, items)
 
     def record(self, action: curation.Decision) -> Outcome:
@@ -229,7 +211,19 @@ class Board:
             self.journal.append("board", curation.checked(before, action))
             after = self.snapshot()
         self.save()
-        return outcome.describe(before, after, Batch(), ())
+        return outcome.describe(before, after, Batch())
+
+    def _store(
+        self, batch: Batch, via: Via, fetched: tuple[str, ...] = ()
+    ) -> tuple[Snapshot, Snapshot, tuple[Item, ...]]:
+        """The board before and after, and what was new to it."""
+        self.progress("Storing and scoring")
+        with self.journal.lock():
+            before = self.snapshot()
+            items = writes.add(self.journal, batch, via, fetched)
+            after = self.snapshot()
+        self.save()
+        return before, after, items
 
     def _mirror_now(self) -> None:
         """What `save` does unless a server has taken that over, to batch it."""

@@ -124,6 +124,10 @@ class Task(Record, frozen=True):
     prompt: str | None = None
     """A digest of its prompt format."""
 
+    def stderr(self, key: str) -> float | None:
+        """Of the value under this `metric,filter`."""
+        return self.metrics.get(key.replace(",", "_stderr,", 1))
+
 
 class Figure(Record, frozen=True):
     """A whole benchmark's score, as a table or another tool reports it."""

@@ -8,7 +8,7 @@ from msgspec import UNSET, UnsetType
 
 from leaderboard.environment import default_home
 from leaderboard.errors import LeaderboardError
-from leaderboard.readers import Batch, Input, read_inputs
+from leaderboard.readers import Batch, Inputs, Progress, read_inputs
 from leaderboard.records import Finding, Run
 from leaderboard.scoring import commands
 from leaderboard.scoring.difference import Difference
@@ -106,10 +106,23 @@ class Report(Document, frozen=True):
     """Which data the ranks are out of."""
 
 
-def score(results: Input | list[Input], *, suite: str = DEFAULT_SUITE) -> Report:
+class NothingToScore(LeaderboardError):
+    """The results have none of a suite's benchmarks."""
+
+    def __init__(self, reasons: list[str], better: Suite | None) -> None:
+        advice = [f"These results fit {better.name}: use --suite {better.key}."] if better else []
+        super().__init__("\n".join([*reasons, *advice]))
+        self.reasons = reasons
+        self.better = better
+
+
+def score(results: Inputs, *, suite: str = DEFAULT_SUITE) -> Report:
     """Scores and audits results files, folders, or what `lm_eval.simple_evaluate` returns. Needs no board."""
-    suites = load_suites(default_home())
-    batch = read_inputs(results if isinstance(results, list) else [results], suites, suites[suite])
+    return score_on(load_suites(default_home()), suite, results)
+
+
+def score_on(suites: Suites, suite: str, results: Inputs, progress: Progress | None = None) -> Report:
+    batch = read_inputs(results, suites, suites[suite], progress)
     return report(batch, suites, suites[suite], uploaded_entries(batch, suites, suites[suite]))
 
 
@@ -123,21 +136,20 @@ def uploaded_entries(batch: Batch, suites: Suites, suite: Suite) -> list[Entry]:
         )
     if entries:
         return entries
-    reasons = [*batch.problems, *_unscored(batch, suite)] or batch.notes or ["No results were given."]
-    if better := better_suite(batch, suites, suite):
-        reasons.append(f"These results fit {better.name}: use --suite {better.key}.")
-    elif batch.runs:
+    reasons = [*batch.problems, *_unscored(batch, suite)] or [*batch.notes] or ["No results were given."]
+    better = _better_suite(batch, suites, suite)
+    if batch.runs and not better:
         reasons.append("`leaderboard suite init FILE` drafts a board for these tasks.")
-    raise LeaderboardError("\n".join(reasons))
+    raise NothingToScore(reasons, better)
 
 
 def report(batch: Batch, suites: Suites, suite: Suite, entries: list[Entry]) -> Report:
-    better = better_suite(batch, suites, suite)
-    runs = [run_report(suite, entry, entries) for entry in entries]
+    better = _better_suite(batch, suites, suite)
+    runs = [_run_report(suite, entry, entries) for entry in entries]
     return Report(runs, [*batch.notes, *_unscored(batch, suite)], batch.problems, better.key if better else None)
 
 
-def run_report(suite: Suite, entry: Entry, others: Iterable[Entry]) -> RunReport:
+def _run_report(suite: Suite, entry: Entry, others: Iterable[Entry]) -> RunReport:
     model = entry.model
     return RunReport(
         entry.id,
@@ -156,7 +168,7 @@ def run_report(suite: Suite, entry: Entry, others: Iterable[Entry]) -> RunReport
     )
 
 
-def better_suite(batch: Batch, suites: Suites, current: Suite) -> Suite | None:
+def _better_suite(batch: Batch, suites: Suites, current: Suite) -> Suite | None:
     contents = [Contents(run) for run in batch.runs[:MAX_ENTRIES]]
 
     def fit(suite: Suite) -> int:

@@ -9,7 +9,7 @@ from scipy import stats
 
 from leaderboard.analysis import normalization, trends
 from leaderboard.analysis.correlations import correlation
-from leaderboard.web import charts
+from leaderboard.web import charts, plotly_script
 
 ROWS = published_rows()
 
@@ -37,7 +37,7 @@ def test_a_correlations_interval_and_its_limits():
 
 
 def test_arena_and_other_suites_join_where_models_overlap(board):
-    found = board.variables(board.select({})).correlate("pearson")
+    found = board.variables("open-llm-v2").correlate("pearson")
     both = board.list().merge(board.list(suite="open-llm-v1"), on="model")
     assert found["bbh", "open-llm-v1:arc"][:2] == (19, pytest.approx(stats.pearsonr(both["bbh"], both["arc"])[0]))
     assert found["arena", "average"].n == 22 and "arena" not in board.list()
@@ -145,4 +145,5 @@ def test_every_tab_renders_valid_titled_charts_on_any_board(board, home, suite, 
         assert not re.search(r"\b(nan|None|NaT)\b", re.sub("<[^>]*>", " ", page).replace("None of", "")), name
         for figure in (json.loads(html.unescape(spec)) for spec in re.findall('data-plot="([^"]*)"', page)):
             layout = go.Figure(json.loads(json.dumps(figure).replace(charts.INK, "black"))).layout
+            assert {trace["type"] for trace in figure["data"]} <= {"scatter", *plotly_script.KINDS}
             assert layout.xaxis.title.text and layout.yaxis.title.text

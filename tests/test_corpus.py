@@ -126,7 +126,7 @@ def test_correlations_equal_scipys(final, method, reference):
 
 def test_arena_and_tuning_on_the_final_board(final):
     selection = final.select({})
-    arena = final.variables(selection).correlate("spearman")["arena", "average"]
+    arena = final.variables("open-llm-v2").correlate("spearman")["arena", "average"]
     assert (arena.n, round(arena.r, 2)) == (45, 0.74)
     [at] = selection.standings.named("meta-llama/Meta-Llama-3-70B-Instruct")
     change = trends.tuning(selection).loc[at]

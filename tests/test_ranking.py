@@ -138,3 +138,8 @@ def test_an_ambiguous_name_lists_candidates_and_an_unknown_one_suggests(filled):
         filled.show(name)
     with pytest.raises(LeaderboardError, match=f"Near it: .*{name}"):
         filled.show(name + "x")
+
+
+def test_a_tie_and_an_entry_against_itself_are_called_that(board):
+    assert board.compare("microsoft/phi-2", "microsoft/phi-2").summary == "A and B are the same entry."
+    assert board.compare(results("a/one"), results("a/two")).summary.startswith("A and B are level on the average;")

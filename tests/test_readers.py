@@ -288,3 +288,9 @@ def test_what_the_real_harness_writes(board, home, tmp_path):
     [sheet] = board.snapshot().sheets()
     assert sheet.attempts[0].marks.count("1") == round(24 * accuracy)
     assert not any(b"SECRET" in path.read_bytes() for path in home.rglob("*") if path.is_file())
+
+
+@pytest.mark.parametrize("spelled", ["13 Apr 2024", "13-April-2024", '"Apr. 13, 2024"'])
+def test_a_date_with_its_months_name(board, tmp_path, spelled):
+    board.import_(save(tmp_path / "t.csv", f"model,ifeval,submitted\nacme/dated,45,{spelled}\n"))
+    assert board.list("acme/dated")["submitted"].tolist() == ["2024-04-13"]

@@ -1,6 +1,7 @@
 """The running server, over HTTP."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -10,6 +11,7 @@ from gradio_client.exceptions import AppError
 from harness import COMMAND, SPACE, serving, until
 
 from leaderboard import Board
+from leaderboard.web import plotly_script
 from leaderboard.web.actions import ACTIONS
 
 pytestmark = pytest.mark.xdist_group("server")
@@ -79,7 +81,7 @@ def test_uploads_are_private_and_limited(server):
     key = client.post("/board/upload", files={"files": ("r.json", json.dumps(results("acme/mine")))}).json()["upload"]
     assert "acme/mine" in client.post("/board/panel/rank", json={"upload": key}).text
     assert "acme/mine" not in client.get("/").text + client.get("/board/window?q=acme").text
-    assert client.post("/board/panel/rank", json={"upload": "guess"}).status_code == 400
+    assert client.post("/board/panel/rank", json={"upload": "guess"}).status_code == 410
     client.post("/board/upload/forget", json={"upload": key})
     assert "is gone" in client.post("/board/panel/rank", json={"upload": key}).json()["error"]
     assert (
@@ -152,3 +154,20 @@ def test_a_space_without_storage_or_a_download_says_so(home, hub):
         starter, storage = server.client().get("/board/status").json()["notices"]
         assert "small part of the 4,576" in starter and "leaderboard sync" in starter and "no storage" in storage
         assert not act(server.client("otto"), "choose", target="Qwen").json()["saved"]
+
+
+def test_the_first_pages_fetched_ahead_are_those_that_a_click_would_get(server):
+    client, pin = server.client(), Board(server.home).list(sort="bbh")["id"][0]
+    view = {"q": "-gemma", "weights": "math:3", "scale": "raw", "pins": pin}
+    ahead = client.get("/board/sorts", params=view | {"sorts": "bbh:desc,model:asc,move:desc,gone:asc"}).json()
+    assert set(ahead["orders"]) == {"bbh:desc", "model:asc", "move:desc"}
+    for sort, order in ahead["orders"].items():
+        window = client.get("/board/window", params=view | {"sort": sort}).json()
+        assert [ahead["rows"][str(at)] for at in order] == window["rows"] != []
+
+
+def test_plotly_is_served_cut_down_and_an_unknown_layout_is_left_alone(server):
+    script = server.client().get("/board/plotly.js").text
+    assert set(re.findall(r'moduleType:"trace",name:"(\w+)"', script)) >= plotly_script.KINDS
+    assert len(script) < 1.5e6 and "Licensed under the MIT license" in script
+    assert plotly_script.trimmed("window.Plotly = {};") is None

@@ -142,10 +142,7 @@ def test_tools_join_by_hub_id_or_alias_and_never_on_a_guess(board, tmp_path):
     table = board.list("tuned", sort="bfcl", suite="instruct")
     assert table[
         ["variant", "bfcl_raw", "arena_hard_raw", "mt_bench_raw", "ifeval_prompt_raw"]
-    ].to_numpy().tolist() == [
-        ["FC", 0.6, 0.4, 7, 0.5],
-        ["Prompt", 0.5, 0.4, 7, 0.5],
-    ]
+    ].to_numpy().tolist() == [["FC", 0.6, 0.4, 7, 0.5], ["Prompt", 0.5, 0.4, 7, 0.5]]
     assert "1 MT-Bench judgment of 4 failed" in board.show("acme/tuned-7b (FC)", suite="instruct").findings[0].message
     board.remove("acme/tuned-7b (FC)", suite="instruct")
     board.record(Aliased("tuned-7b", None))

@@ -12,8 +12,7 @@ from leaderboard.readers import Batch
 from leaderboard.records import Attempt, Model, Run, Sheet, Task
 from leaderboard.report import Document
 from leaderboard.scoring.difference import LETTERS, Answered, Difference, Gap, difference, reproduces
-from leaderboard.scoring.entries import Entry, local_entries
-from leaderboard.scoring.matching import Contents
+from leaderboard.scoring.entries import Entry, fitting_entries, local_entries
 from leaderboard.scoring.normalize import Average, Score
 from leaderboard.store.snapshot import NoEntry, Snapshot
 from leaderboard.suites import Suite
@@ -76,13 +75,16 @@ def compare(suite: Suite, sides: list[Side]) -> Comparison:
 
 
 def named_side(snapshot: Snapshot, suite_key: str, name: str, upload: Batch | None = None) -> Side:
-    """An uploaded run (`upload:ID`), a board entry, or a model known only by its answers."""
+    """An uploaded run (`upload:ID`), a board entry, or a model known only by its answers.
+
+    Never a path, so it is safe for what a visitor types.
+    """
     suite = snapshot.suites[suite_key]
-    wanted = name.removeprefix(UPLOADED).casefold()
-    for entry in local_entries(suite, (run for run in upload.runs if Contents(run).fits(suite))) if upload else ():
-        if upload and entry.id == wanted and name.startswith(UPLOADED):
-            return entry, upload.sheets
     if name.startswith(UPLOADED):
+        upload = upload or Batch()
+        for entry in fitting_entries(suite, upload.runs):
+            if UPLOADED + entry.id == name:
+                return entry, upload.sheets
         raise LeaderboardError("That upload is no longer here. Upload it again under Rank my model.")
     try:
         entry = snapshot.entry(suite_key, snapshot.find(suite_key, name))
@@ -90,7 +92,7 @@ def named_side(snapshot: Snapshot, suite_key: str, name: str, upload: Batch | No
         unscored = Entry("", "published", Model(name), {}, Average())
         if not (sheets := snapshot.sheets(unscored)):
             raise
-        return from_answers(suite, unscored, sheets), sheets
+        return _from_answers(suite, unscored, sheets), sheets
     return entry, snapshot.sheets(entry)
 
 
@@ -138,7 +140,7 @@ def answered(suite: Suite, entry: Entry, sheets: Iterable[Sheet]) -> Answered:
     return found
 
 
-def from_answers(suite: Suite, unscored: Entry, sheets: list[Sheet]) -> Entry:
+def _from_answers(suite: Suite, unscored: Entry, sheets: list[Sheet]) -> Entry:
     """The entry that a model's latest answers make, for one that is not otherwise on the board."""
     tasks = [
         Task(sheet.questions.task, {keys[0][0]: _share_right(sheet.attempts[0])}, suite.benchmarks[key].shots)

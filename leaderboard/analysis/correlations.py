@@ -14,6 +14,7 @@ from leaderboard.scoring.rank import Floats
 from leaderboard.scoring.standings import Positions, Standings
 from leaderboard.scoring.uncertainty import Z95
 from leaderboard.store.selection import Selection
+from leaderboard.store.snapshot import Snapshot
 
 METHODS = ("pearson", "spearman")
 MIN_MODELS = 8
@@ -36,6 +37,9 @@ class Correlation(NamedTuple):
     high: float | None = None
 
 
+Correlations = dict[tuple[str, str], Correlation]
+
+
 @dataclass(frozen=True)
 class Variables:
     standings: Standings
@@ -52,7 +56,12 @@ class Variables:
         ours, theirs = first.values[both], other[both]
         return (first.rows[both], theirs, ours) if swap else (first.rows[both], ours, theirs)
 
-    def correlate(self, method: str) -> dict[tuple[str, str], Correlation]:
+    @property
+    def own(self) -> list[str]:
+        """The keys of all that is not another suite's."""
+        return [key for key, variable in self.by_key.items() if not variable.suite]
+
+    def correlate(self, method: str) -> Correlations:
         if method not in METHODS:
             raise LeaderboardError(f"There is no method '{method}'. Choose pearson or spearman.")
         found = {}
@@ -61,7 +70,7 @@ class Variables:
         return found
 
 
-def variables(selection: Selection, others: list[Standings]) -> Variables:
+def variables_of(snapshot: Snapshot, selection: Selection) -> Variables:
     """The selected rows' benchmarks and average, with Arena and other suites' where enough models overlap.
 
     Those join by name, to each model's best-scoring row.
@@ -89,7 +98,7 @@ def variables(selection: Selection, others: list[Standings]) -> Variables:
     extra = {
         "arena": Variable("Arena", np.array([at for at, _ in rated], dtype=np.intp), np.array([r for _, r in rated]))
     }
-    for other in others:
+    for other in (snapshot.standings(key) for key in snapshot.suites if key != standings.suite.key):
         shared = [(at, theirs[0]) for name, theirs in other.by_name.items() if (at := best(name)) is not None]
         here, there = np.array(shared, dtype=np.intp).reshape(-1, 2).T
         for key, benchmark in other.suite.benchmarks.items():

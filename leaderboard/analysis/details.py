@@ -57,10 +57,8 @@ class Details(Document, frozen=True):
     @property
     def headline(self) -> str:
         if self.rank is None:
-            return (
-                "No rank: "
-                f"{'this is a shortened run' if self.provisional else 'a benchmark is missing or not comparable'}"
-            )
+            why = "this is a shortened run" if self.provisional else "a benchmark is missing or not comparable"
+            return f"No rank: {why}"
         return f"Rank {self.rank:,} of {self.of:,}" + (f" (range {self.best:,} to {self.worst:,})" if self.best else "")
 
     def scores(self, suite: Suite) -> phrases.Cells:
@@ -123,20 +121,13 @@ def with_subtasks(suite: Suite, entry: Entry, runs: list[Run]) -> Entry:
     contents = list(map(Contents, runs))
     for key, published in entry.scores.items():
         found = (audit.assess(suite, suite.benchmarks[key], content) for content in contents)
-        match = next(
-            (
-                a.score
-                for a in found
-                if a and a.score and abs((a.score.normalized or 0) - (published.normalized or 0)) < 1e-4
-            ),
-            None,
-        )
+        scored = (assessment.score for assessment in found if assessment and assessment.score)
+        match = next((s for s in scored if abs((s.normalized or 0) - (published.normalized or 0)) < 1e-4), None)
         if match:
             scores[key] = replace(match, raw=published.raw, normalized=published.normalized, comparable=True)
         else:
             unexplained.append(key)
     message = "None of this model's results files on the Hub gives the published score, so no subtasks are shown."
     return entry._replace(
-        scores=scores,
-        findings=tuple(Finding("subtasks-unknown", "note", key, message) for key in unexplained),
+        scores=scores, findings=tuple(Finding("subtasks-unknown", "note", key, message) for key in unexplained)
     )

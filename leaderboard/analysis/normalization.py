@@ -31,15 +31,9 @@ def difficulty(standings: Standings) -> pd.DataFrame:
     raw = pd.DataFrame(raw_percentages(standings))
     normalized = pd.DataFrame(standings.counted).where(raw.notna())
     baselines = {key: percent_of_range(b, np.array([b.mean_floor]))[0] for key, b in standings.suite.benchmarks.items()}
-    frame = pd.DataFrame(
-        {
-            "baseline": pd.Series(baselines),
-            "raw": raw.median(),
-            "normalized": normalized.median(),
-            "models": raw.count(),
-        }
-    )
-    return frame.dropna()
+    return pd.DataFrame(
+        {"baseline": pd.Series(baselines), "raw": raw.median(), "normalized": normalized.median()}
+    ).dropna()
 
 
 def rank_shift(standings: Standings) -> pd.DataFrame:
@@ -48,3 +42,10 @@ def rank_shift(standings: Standings) -> pd.DataFrame:
     normalized = standings.official.within(~np.isnan(raw.average))
     frame = pd.DataFrame({"raw": raw.rank, "normalized": normalized.rank}).dropna().astype(int)
     return frame.assign(move=frame["raw"] - frame["normalized"])
+
+
+def movers(ranks: pd.DataFrame, each_way: int = 5) -> list[tuple[int, ...]]:
+    """The biggest risers, then fallers, of a frame of two ranks and a `move`: position, ranks and move."""
+    risers = ranks[ranks["move"] > 0].nlargest(each_way, "move")
+    fallers = ranks[ranks["move"] < 0].nsmallest(each_way, "move")
+    return [tuple(map(int, row)) for row in pd.concat([risers, fallers]).itertuples()]

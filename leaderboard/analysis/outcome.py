@@ -1,12 +1,14 @@
 """What an import did to the board, in words."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 
 from leaderboard.analysis.names import suggestions
 from leaderboard.errors import LeaderboardError
 from leaderboard.readers import Batch
+from leaderboard.records import Run
 from leaderboard.report import Document, no_fit
+from leaderboard.scoring.entries import Entry
 from leaderboard.scoring.matching import Contents
 from leaderboard.store.events import Item
 from leaderboard.store.snapshot import Snapshot
@@ -26,19 +28,12 @@ class Outcome(Document, frozen=True):
 
 def require_scores(batch: Batch, suites: Suites) -> None:
     """Refuses an import that would show nowhere."""
-    if (
-        batch.tables
-        or batch.ratings
-        or any(Contents(run).fits(suite) for run in batch.runs for suite in suites.values())
-    ):
-        return
-    if batch.runs:
+    if batch.runs and not (batch.tables or batch.ratings or any(_fits_any(run, suites) for run in batch.runs)):
         reasons = [no_fit(run, "any suite") for run in batch.runs[:_MOST_SHOWN]]
         raise LeaderboardError("\n".join([*reasons, "`leaderboard suite init FILE` drafts a board for these tasks."]))
 
 
-def describe(before: Snapshot, after: Snapshot, batch: Batch, items: Iterable[Item]) -> Outcome:
-    new = list(items)
+def describe(before: Snapshot, after: Snapshot, batch: Batch, new: Sequence[Item] = ()) -> Outcome:
     sql = "SELECT suite, source, count(*) FROM store.entries GROUP BY ALL"
     was, now = (Counter({(suite, source): n for suite, source, n in s.query(sql)}) for s in (before, after))
     messages = [
@@ -53,13 +48,17 @@ def describe(before: Snapshot, after: Snapshot, batch: Batch, items: Iterable[It
         tasks = {sheet.questions.task for sheet in batch.sheets}
         models = {attempt.model for sheet in batch.sheets for attempt in sheet.attempts}
         messages.append(f"Per-question results: {count(len(tasks), 'task')} of {count(len(models), 'model')}.")
-    unfit = [run for run in batch.runs[:_MOST_CHECKED] if not any(map(Contents(run).fits, after.suites.values()))]
+    unfit = [run for run in batch.runs[:_MOST_CHECKED] if not _fits_any(run, after.suites)]
     messages += [f"{no_fit(run, 'any suite')} It is kept for a later suite." for run in unfit[:_MOST_SHOWN]]
     changed = before.version != after.version
     if not changed:
         messages.append("Nothing changed: all of that is already on the board.")
     totals = {key: now[key, "published"] + now[key, "local"] for key in after.suites}
     return Outcome(changed, totals, [*messages, *batch.notes])
+
+
+def _fits_any(run: Run, suites: Suites) -> bool:
+    return any(map(Contents(run).fits, suites.values()))
 
 
 def _local_entries(before: Snapshot, after: Snapshot) -> Iterator[str]:
@@ -74,15 +73,7 @@ def _local_entries(before: Snapshot, after: Snapshot) -> Iterator[str]:
         yield f"{suite.name}: {entries} added or updated, for {listing(names, 3)}."
         # Reading an entry takes some milliseconds: the first few are, and those that merge several runs.
         read = [entry for at, (entry, _, merged) in enumerate(own) if at < _MOST_SHOWN or merged][:_MOST_CHECKED]
-        warnings = [
-            f"  {entry.label}: {listing(codes)}. For the details: leaderboard show {entry.id} --suite {key}"
-            for entry in (after.entry(key, entry_id) for entry_id in read)
-            if (
-                codes := dict.fromkeys(
-                    f.code for f in entry.findings if f.level != "note" or f.code == "several-figures"
-                )
-            )
-        ]
+        warnings = [warning for entry_id in read if (warning := _warning(key, after.entry(key, entry_id)))]
         yield from warnings[:_MOST_SHOWN]
         if warnings[_MOST_SHOWN:]:
             yield "  More entries have findings; `leaderboard show` gives each one's."
@@ -91,3 +82,10 @@ def _local_entries(before: Snapshot, after: Snapshot) -> Iterator[str]:
     if commands := suggestions((row[2] for row in touched), (name for (name,) in others)):
         yield "These may be one model under two names. Nothing was merged; to join them:"
         yield from (f"  {command}" for command in commands[:_MOST_SHOWN])
+
+
+def _warning(suite: str, entry: Entry) -> str | None:
+    codes = dict.fromkeys(f.code for f in entry.findings if f.level != "note" or f.code == "several-figures")
+    if not codes:
+        return None
+    return f"  {entry.label}: {listing(codes)}. For the details: leaderboard show {entry.id} --suite {suite}"

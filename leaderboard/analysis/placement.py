@@ -6,9 +6,9 @@ from collections.abc import Mapping
 import numpy as np
 from msgspec.structs import asdict, replace
 
-from leaderboard.analysis.comparison import answered
+from leaderboard.analysis.comparison import Side, answered
 from leaderboard.readers import Batch
-from leaderboard.records import MODEL_TYPES, Model, Sheet
+from leaderboard.records import MODEL_TYPES, Model
 from leaderboard.report import Baseline, Neighbour, Peers, Place, Placement, Report, report, uploaded_entries
 from leaderboard.scoring import audit
 from leaderboard.scoring.difference import difference
@@ -27,31 +27,20 @@ _OTHER_SET_UP = (
 )
 
 
-def rank(snapshot: Snapshot, suite_key: str, batch: Batch, against: tuple[Entry, list[Sheet]] | None = None) -> Report:
+def rank(snapshot: Snapshot, suite_key: str, batch: Batch, against: Side | None = None) -> Report:
     standings = snapshot.standings(suite_key)
     suite = standings.suite
     entries = [_with_board_findings(standings, entry) for entry in uploaded_entries(batch, snapshot.suites, suite)]
     unplaced = report(batch, snapshot.suites, suite, entries)
     runs = []
     for entry, run in zip(entries, unplaced.runs, strict=True):
-        baseline = None
-        if against and against[0].runs != entry.runs:
-            other, sheets, reason = *against, "the baseline that you chose"
-        elif default := _default_baseline(snapshot, standings, entry, entries):
-            other, reason = default
-            sheets = batch.sheets if other in entries else snapshot.sheets(other)
-        else:
-            other = None
-        if other:
-            gaps = difference(suite, entry, other, answered(suite, entry, batch.sheets), answered(suite, other, sheets))
-            caveat = _OTHER_SET_UP if other not in entries and other.id in standings.positions else None
-            baseline = Baseline(**asdict(gaps), id=other.id, model=other.label, reason=reason, caveat=caveat)
-        runs.append(replace(run, placement=place(standings, entry), baseline=baseline))
+        baseline = _baseline(snapshot, standings, batch, entry, entries, against)
+        runs.append(replace(run, placement=_place(standings, entry), baseline=baseline))
     runs.sort(key=lambda run: (run.placement.partial, -run.placement.average) if run.placement else (2, 0))
     return replace(unplaced, runs=runs, board=standings.description)
 
 
-def place(standings: Standings, entry: Entry) -> Placement | None:
+def _place(standings: Standings, entry: Entry) -> Placement | None:
     """Against the board re-averaged on the entry's comparable benchmarks; None if it has none."""
     weights = {
         k: w for k, w in standings.suite.weights.items() if w and k in entry.scores and entry.scores[k].comparable
@@ -66,10 +55,7 @@ def place(standings: Standings, entry: Entry) -> Placement | None:
     def neighbours(start: int, stop: int) -> list[Neighbour]:
         return [
             Neighbour(
-                standings.columns["id"][at],
-                standings.label(at),
-                int(ranking.rank[at]),
-                float(ranking.average[at]),
+                standings.columns["id"][at], standings.label(at), int(ranking.rank[at]), float(ranking.average[at])
             )
             for at in ranking.order[max(0, start) : min(stop, ranking.of)]
         ]
@@ -117,7 +103,7 @@ def _peers(standings: Standings, ranking: Ranking, model: Model, mean: float) ->
     chosen, words = np.ones(len(standings), dtype=bool), []
     for band, (low, high) in SIZES.items():
         if size and low <= size < high:
-            chosen &= (columns["params"] >= low) & (columns["params"] < high)
+            chosen &= standings.sized(band)
             words.append(band)
     if kind:
         chosen &= columns["type"] == kind
@@ -131,6 +117,22 @@ def _with_board_findings(standings: Standings, entry: Entry) -> Entry:
     finding = audit.chat_template(entry.model, standings.columns["chat_template"][published])
     others = [f for f in entry.findings if f.code != "chat-template"]
     return entry._replace(findings=audit.gravest_first([finding, *others])) if finding else entry
+
+
+def _baseline(
+    snapshot: Snapshot, standings: Standings, batch: Batch, entry: Entry, upload: list[Entry], chosen: Side | None
+) -> Baseline | None:
+    if chosen and chosen[0].runs != entry.runs:
+        other, sheets, reason = *chosen, "the baseline that you chose"
+    elif default := _default_baseline(snapshot, standings, entry, upload):
+        other, reason = default
+        sheets = batch.sheets if other in upload else snapshot.sheets(other)
+    else:
+        return None
+    suite = standings.suite
+    gaps = difference(suite, entry, other, answered(suite, entry, batch.sheets), answered(suite, other, sheets))
+    caveat = _OTHER_SET_UP if other not in upload and other.id in standings.positions else None
+    return Baseline(**asdict(gaps), id=other.id, model=other.label, reason=reason, caveat=caveat)
 
 
 def _default_baseline(

@@ -39,12 +39,7 @@ class Matrix:
 
     def columns(self, chosen: NDArray[np.intp]) -> "Matrix":
         return Matrix(
-            self.task,
-            self.benchmark,
-            self.ids[chosen],
-            self.hashes[chosen],
-            self.attempts,
-            self.cells[:, chosen],
+            self.task, self.benchmark, self.ids[chosen], self.hashes[chosen], self.attempts, self.cells[:, chosen]
         )
 
 
@@ -77,12 +72,9 @@ def split(suite: Suite, whole: list[Matrix], seed: int, hold_out: Iterable[str] 
             sets["ood"].append(matrix)
             continue
         n = len(matrix.ids)
-        order = np.random.RandomState([seed, zlib.crc32(matrix.task.encode())]).permutation(
-            n
-        )  # frozen across NumPy releases
-        for name, chosen in zip(
-            ("train", "validation", "test"), np.split(order, [round(0.6 * n), round(0.8 * n)]), strict=True
-        ):
+        draw = np.random.RandomState([seed, zlib.crc32(matrix.task.encode())])  # frozen across NumPy releases
+        parts = np.split(draw.permutation(n), [round(0.6 * n), round(0.8 * n)])
+        for name, chosen in zip(("train", "validation", "test"), parts, strict=True):
             if len(chosen):
                 sets[name].append(matrix.columns(np.sort(chosen)))
     return dict(sets)
@@ -111,8 +103,7 @@ def write_parquet(chosen: list[Matrix], path: Path) -> None:
         for matrix in chosen:
             rows, columns = np.nonzero(matrix.cells != UNKNOWN)
             db.register(
-                "cells",
-                pd.DataFrame({"run": rows, "question": columns, "correct": matrix.cells[rows, columns]}),
+                "cells", pd.DataFrame({"run": rows, "question": columns, "correct": matrix.cells[rows, columns]})
             )
             db.register(
                 "runs",
@@ -122,8 +113,7 @@ def write_parquet(chosen: list[Matrix], path: Path) -> None:
                 ),
             )
             db.register(
-                "questions",
-                pd.DataFrame({"question": range(len(matrix.ids)), "id": matrix.ids, "hash": matrix.hashes}),
+                "questions", pd.DataFrame({"question": range(len(matrix.ids)), "id": matrix.ids, "hash": matrix.hashes})
             )
             db.execute(
                 "INSERT INTO long SELECT model, stamp, entry, ?, ?, id, hash, correct "
@@ -142,11 +132,7 @@ def difficulty(whole: list[Matrix]) -> pd.DataFrame:
     for matrix in whole:
         cells = pd.DataFrame(np.where(matrix.cells == UNKNOWN, np.nan, matrix.cells))
         per_model = cells.groupby([attempt.entry or attempt.model for attempt in matrix.attempts]).mean()
-        columns = {
-            "models": per_model.count(),
-            "solved": (per_model > 0).sum(),
-            "difficulty": 1 - per_model.mean(),
-        }
+        columns = {"models": per_model.count(), "solved": (per_model > 0).sum(), "difficulty": 1 - per_model.mean()}
         frames.append(
             pd.DataFrame({"benchmark": matrix.benchmark, "task": matrix.task, "doc_id": matrix.ids, **columns})
         )
@@ -166,10 +152,7 @@ def _matrix(task: str, benchmark: str | None, sheets: list[Sheet]) -> Matrix:
     )
     hashes = dict(zip(reference.questions.ids, reference.questions.hashes or (), strict=True)) if reference else {}
     ids = sorted(
-        {
-            *hashes,
-            *(question for sheet in sheets if not sheet.questions.hashes for question in sheet.questions.ids),
-        }
+        {*hashes, *(question for sheet in sheets if not sheet.questions.hashes for question in sheet.questions.ids)}
     )
     column_of = {question: at for at, question in enumerate(ids)}
     attempts: list[Attempt] = []

@@ -1,15 +1,14 @@
 """`list`, `show`, `compare` and `correlate`: reading the board."""
 
 import sys
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 
 from leaderboard.cli import display
-from leaderboard.cli.common import EntryName, Format, Search, SuiteKey, opened, print_json, say, table, write
-from leaderboard.phrases import Cells, span
+from leaderboard.cli.common import EntryName, Format, Search, SuiteKey, opened, print_json, say, write
+from leaderboard.scoring.difference import LETTERS
 from leaderboard.suites import DEFAULT_SUITE
-from leaderboard.text import points
 
 app = typer.Typer()
 Raw = Annotated[bool, typer.Option("--raw", help="Use raw scores rather than normalized ones.")]
@@ -22,8 +21,7 @@ def list_(
     sort: Annotated[str, typer.Option(metavar="COLUMN", help="Best first, or say how: params:asc.")] = "rank",
     weights: Annotated[str, typer.Option(metavar="KEY=2,KEY=0", help="Your own average; 0 drops a benchmark.")] = "",
     filters: Annotated[
-        list[str] | None,
-        typer.Option("--filter", metavar="type=chat,merge", help="As on the page; can be repeated."),
+        list[str] | None, typer.Option("--filter", metavar="type=chat,merge", help="As on the page; can be repeated.")
     ] = None,
     limit: Annotated[int | None, typer.Option(min=0, help=f"For a table {_TABLE_ROWS} by default, else all.")] = None,
     raw: Raw = False,
@@ -41,50 +39,10 @@ def list_(
         selection = board.select(View.query(suite, search, sort, weights, chosen) | {"scale": "raw" if raw else ""})
     for hint in selection.hints:
         say(hint)
-    if format != "table":
+    if format == "table":
+        display.listing(selection, export.objects(selection, _TABLE_ROWS if limit is None else limit))
+    else:
         write(export.render(selection, format, limit))
-        return
-    benchmarks, rows = (
-        selection.standings.suite.benchmarks,
-        export.objects(selection, _TABLE_ROWS if limit is None else limit),
-    )
-    moved = ["Move"] if selection.ranking is not selection.standings.official else []
-
-    def cell(row: dict[str, Any], key: str) -> str:
-        score = row["benchmarks"].get(key, {})
-        value = score.get("raw") and score["raw"] * benchmarks[key].raw_scale if raw else score.get("normalized")
-        return points(value) + ("*" if score and not score["comparable"] else "")
-
-    cells = [
-        [
-            f"{row['rank']:,}" if row["rank"] else "–",
-            row["model"]
-            + "".join(
-                f" ({tag})"
-                for tag in (
-                    row["variant"],
-                    row["source"] == "local" and "local",
-                    row["flagged"] and "flagged",
-                )
-                if tag
-            ),
-            row["precision"] or "–",
-            points(row["average"]),
-            *(f"{row['move']:+,}" if row["move"] else "" for _ in moved),
-            *(cell(row, key) for key in benchmarks),
-            row["id"],
-        ]
-        for row in rows
-    ]
-    table(
-        Cells(
-            ["#", "Model", "Precision", "Average", *moved, *(b.label for b in benchmarks.values()), "Id"],
-            cells,
-        ),
-        left=(1, 2),
-    )
-    barred = " * is not comparable." if any(text.endswith("*") for row in cells for text in row[3:]) else ""
-    say(f"Showing {len(rows):,} of {len(selection.order):,} matching. {selection.standings.description}.{barred}")
 
 
 @app.command()
@@ -115,7 +73,7 @@ def compare(
     format: Format = "table",
 ) -> None:
     """Compare entries or results files, and tell differences from noise."""
-    if not 2 <= len(entries) <= 6:
+    if not 2 <= len(entries) <= len(LETTERS):
         raise typer.BadParameter("give two to six entries or paths")
     with opened() as board:
         found = board.compare(*entries, suite=suite)
@@ -135,33 +93,11 @@ def correlate(
     format: Format = "table",
 ) -> None:
     """Correlate benchmarks across models."""
-    from leaderboard.analysis.correlations import MIN_MODELS
-
     with opened() as board:
-        selection = board.select({"suite": suite, "q": search, "scale": "raw" if raw else ""})
-        variables = board.variables(selection)
-        found, keys = variables.correlate(method), list(variables.by_key)
-    own = [key for key in keys if not variables.by_key[key].suite]
+        variables = board.variables(suite, search, raw)
+        found, keys = variables.correlate(method), variables.by_key
     if format == "json":
         print_json({x: {y: found[x, y]._asdict() if intervals else found[x, y].r for y in keys} for x in keys})
-    elif intervals:
-        pairs = [(x, y, found[x, y]) for at, x in enumerate(own) for y in keys[at + 1 :]]
-        table(
-            Cells(
-                ["A", "B", "r", "95% interval", "n"],
-                [[x, y, points(c.r), span(c.low, c.high), f"{c.n:,}"] for x, y, c in pairs],
-            ),
-            left=(0, 1),
-        )
     else:
-        table(Cells([method.capitalize(), *own], [[y, *(points(found[x, y].r) for x in own)] for y in keys]))
-    sizes = sorted(found[key, key].n for key in keys)
-    few = (
-        f" Too few models, or no spread, where there is no figure: it takes {MIN_MODELS}."
-        if any(c.r is None for c in found.values())
-        else ""
-    )
-    say(
-        "n = "
-        f"{sizes[-1]:,}{f'; as few as {sizes[0]:,} for some (see --intervals)' if sizes[0] < sizes[-1] else ''}.{few}"
-    )
+        display.correlations(variables, found, method, intervals)
+    say(display.sample_sizes(variables, found))

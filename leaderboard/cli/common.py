@@ -27,8 +27,7 @@ Format = Annotated[Literal["table", "json"], typer.Option("--format")]
 EntryName = Annotated[str, typer.Argument(metavar="ENTRY", help="An id, or a model's name where that is unambiguous.")]
 Paths = Annotated[list[str], typer.Argument(metavar="PATH...", help="Files or folders.")]
 Search = Annotated[
-    str,
-    typer.Option(metavar="QUERY", help="As on the page: 'llama; qwen', '@license:apache params<9 -merge'."),
+    str, typer.Option(metavar="QUERY", help="As on the page: 'llama; qwen', '@license:apache params<9 -merge'.")
 ]
 
 
@@ -92,18 +91,13 @@ def table(cells: Cells, left: Iterable[int] = (0,)) -> None:
     from rich.table import Table
     from rich.text import Text
 
-    drawn, text_columns = (
-        Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True),
-        set(left),
-    )
+    drawn = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    text_columns = set(left)
     for at, title in enumerate(cells.header):
         is_text = at in text_columns
         short = max(len(row[at]) for row in (cells.header, *cells.rows)) <= 18
         drawn.add_column(
-            Text(title),
-            justify="left" if is_text else "right",
-            overflow="fold",
-            no_wrap=short and not is_text,
+            Text(title), justify="left" if is_text else "right", overflow="fold", no_wrap=short and not is_text
         )
     for row in cells.rows:
         drawn.add_row(*map(Text, row))

@@ -1,10 +1,10 @@
-"""Reports, details and comparisons as text for a terminal."""
+"""What commands find, as text for a terminal."""
 
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from leaderboard import phrases
-from leaderboard.cli.common import line, table
+from leaderboard.cli.common import line, say, table
 from leaderboard.phrases import Cells
 from leaderboard.records import Finding
 from leaderboard.report import Placement, Report, RunReport
@@ -16,7 +16,9 @@ from leaderboard.text import points
 
 if TYPE_CHECKING:
     from leaderboard.analysis.comparison import Comparison
+    from leaderboard.analysis.correlations import Correlations, Variables
     from leaderboard.analysis.details import Details
+    from leaderboard.store.selection import Selection
 
 _STYLES = {"blocking": "bold red", "warning": "yellow", "note": "dim"}
 
@@ -62,6 +64,58 @@ def comparison(suite: Suite, found: "Comparison", subtasks: bool) -> None:
         _gaps(suite, pair, subtasks, letters)
         line()
     line(phrases.NOISE, "dim")
+
+
+def listing(selection: "Selection", rows: list[dict[str, Any]]) -> None:
+    """`rows` are the first of the selection's, as its JSON has them."""
+    standings = selection.standings
+    benchmarks, moved = standings.suite.benchmarks, selection.ranking is not standings.official
+
+    def score(key: str, found: dict[str, Any] | None) -> str:
+        if found is None:
+            return "–"
+        value = found["raw"] and found["raw"] * benchmarks[key].raw_scale if selection.view.raw else found["normalized"]
+        return points(value) + ("" if found["comparable"] else "*")
+
+    def cells(row: dict[str, Any]) -> list[str]:
+        tags = filter(None, (row["variant"], row["source"] == "local" and "local", row["flagged"] and "flagged"))
+        return [
+            f"{row['rank']:,}" if row["rank"] else "–",
+            row["model"] + "".join(f" ({tag})" for tag in tags),
+            row["precision"] or "–",
+            points(row["average"]),
+            *([f"{row['move']:+,}" if row["move"] else ""] if moved else []),
+            *(score(key, row["benchmarks"].get(key)) for key in benchmarks),
+            row["id"],
+        ]
+
+    labels = (benchmark.label for benchmark in benchmarks.values())
+    header = ["#", "Model", "Precision", "Average", *(["Move"] if moved else []), *labels, "Id"]
+    table(Cells(header, list(map(cells, rows))), left=(1, 2))
+    barred = not all(found["comparable"] for row in rows for found in row["benchmarks"].values())
+    footnote = " * is not comparable." if barred else ""
+    say(f"Showing {len(rows):,} of {len(selection.order):,} matching. {standings.description}.{footnote}")
+
+
+def correlations(variables: "Variables", found: "Correlations", method: str, intervals: bool) -> None:
+    own, keys = variables.own, list(variables.by_key)
+    if intervals:
+        pairs = ((x, y, found[x, y]) for at, x in enumerate(own) for y in keys[at + 1 :])
+        rows = [[x, y, points(c.r), phrases.span(c.low, c.high), f"{c.n:,}"] for x, y, c in pairs]
+        table(Cells(["A", "B", "r", "95% interval", "n"], rows), left=(0, 1))
+    else:
+        table(Cells([method.capitalize(), *own], [[y, *(points(found[x, y].r) for x in own)] for y in keys]))
+
+
+def sample_sizes(variables: "Variables", found: "Correlations") -> str:
+    from leaderboard.analysis.correlations import MIN_MODELS
+
+    sizes = [found[key, key].n for key in variables.by_key]
+    text = f"n = {max(sizes):,}"
+    text += f"; as few as {min(sizes):,} for some (see --intervals)." if min(sizes) < max(sizes) else "."
+    if any(correlation.r is None for correlation in found.values()):
+        text += f" Too few models, or no spread, where there is no figure: it takes {MIN_MODELS}."
+    return text
 
 
 def _run(suite: Suite, run: RunReport, explain: bool) -> None:

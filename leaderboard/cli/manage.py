@@ -1,6 +1,5 @@
 """Commands that serve, change or deploy the board."""
 
-import os
 import sys
 import tempfile
 from pathlib import Path
@@ -9,9 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from leaderboard.cli.common import OWNER, EntryName, Format, Paths, SuiteKey, opened, print_json, say
-from leaderboard.errors import LeaderboardError
 from leaderboard.suites import DEFAULT_SUITE
-from leaderboard.text import count
 
 if TYPE_CHECKING:
     from leaderboard.analysis.outcome import Outcome
@@ -134,35 +131,10 @@ def deploy(
     from leaderboard.hub import deploy
 
     with opened(quiet=True) as board, tempfile.TemporaryDirectory() as scratch:
-        dataset = os.environ.get("LEADERBOARD_DATASET")
-        target = deploy.Target(space, dataset or f"{space}-records", sdk, private)
         folder = dry_run or Path(scratch)
+        target = deploy.target_for(None if dry_run else board.hub, space, sdk, private)
         deploy.stage(board.journal, folder, sdk)
-        storage_private: bool | None = True
-        if not dry_run:
-            existing = deploy.is_private(board.hub, space, "space")
-            if private and existing is False:
-                raise LeaderboardError(
-                    f"{space} exists and is public. Make it private in its settings, or drop --private."
-                )
-            if existing is not None:
-                target = deploy.Target(
-                    space, dataset or deploy.storage_of(board.hub, space) or target.dataset, sdk, existing
-                )
-            storage_private = deploy.is_private(board.hub, target.dataset, "dataset")
-        local = board.snapshot().query("SELECT count(DISTINCT id) FROM store.entries WHERE source = 'local'")[0][0]
-        say(
-            f"{'Only you and your organisation will see' if target.private else 'This will become public'} "
-            f"in {space}:\n"
-            f"  the app's code and {count(len(list(folder.glob('seed/suites/*'))), 'suite')} of your own;\n"
-            f"  {count(len(board.journal.names()), 'record')}: imported tables, "
-            f"{count(local, 'local entry', 'local entries')}, "
-            "any removed without --purge, and the queue with its user names.\n"
-            f"Later records go to the {'PUBLIC' if storage_private is False else 'private'} dataset {target.dataset}. "
-            "To write there, the Space "
-            f"gets {'LEADERBOARD_SPACE_TOKEN' if os.environ.get('LEADERBOARD_SPACE_TOKEN') else 'your Hub token'} "
-            "as a secret."
-        )
+        say(deploy.disclosure(target, board.journal, board.snapshot()))
         if dry_run:
             say(f"Staged in {folder}. Nothing was uploaded.")
             return

@@ -33,13 +33,11 @@ def export(
         Literal["csv", "parquet"], typer.Option(help="PredictaBoard's CSV a task, or one long Parquet table.")
     ] = "csv",
     split: Annotated[
-        bool,
-        typer.Option("--split", help="Write train, validation and test sets, 60/20/20 within each subtask."),
+        bool, typer.Option("--split", help="Write train, validation and test sets, 60/20/20 within each subtask.")
     ] = False,
     seed: Annotated[int, typer.Option(min=0, max=2**32 - 1)] = 0,
     hold_out: Annotated[
-        list[str] | None,
-        typer.Option(metavar="BENCHMARK", help="Keep it out of the split, as the set `ood`."),
+        list[str] | None, typer.Option(metavar="BENCHMARK", help="Keep it out of the split, as the set `ood`.")
     ] = None,
     suite: SuiteKey = DEFAULT_SUITE,
 ) -> None:
@@ -53,9 +51,8 @@ def export(
     with opened() as board:
         snapshot = board.snapshot()
         whole = questions.matrices(snapshot.suites[suite], snapshot.sheets())
-        for name, chosen in (
-            questions.split(snapshot.suites[suite], whole, seed, hold_out or ()) if split else {"": whole}
-        ).items():
+        sets = questions.split(snapshot.suites[suite], whole, seed, hold_out or ()) if split else {"": whole}
+        for name, chosen in sets.items():
             path = folder / (name if format == "csv" else f"{name or 'questions'}.parquet")
             board.progress(f"Writing {path}")
             (questions.write_csv if format == "csv" else questions.write_parquet)(chosen, path)

@@ -41,10 +41,7 @@ def list_(format: Format = "table") -> None:
             ]
             for r in requests
         ]
-        table(
-            Cells(["#", "Model", "Precision", "Suite", "State", "Votes", "Id", "Reason"], rows),
-            left=(1, 2, 3, 4, 7),
-        )
+        table(Cells(["#", "Model", "Precision", "Suite", "State", "Votes", "Id", "Reason"], rows), left=(1, 2, 3, 4, 7))
     say(worker_seen(board.queue.worker_seen()))
 
 
@@ -134,23 +131,20 @@ def work(
         )
         while True:
             try:
-                request = worker.work()
+                if request := worker.work():
+                    say(f"{request.model.name}: {request.status}. {request.reason or ''}".strip())
+                    if once:
+                        return
+                    continue
             except HubError as error:
                 if not watch:
                     raise
                 say(str(error))
-                request = None
-            if request:
-                say(f"{request.model.name}: {request.status}. {request.reason or ''}".strip())
-            if once and request:
-                return
-            if not request and not watch:
+            if not watch:
                 break
-            if not request:
-                time.sleep(_POLL_SECONDS)
+            time.sleep(_POLL_SECONDS)
         foreign = {r.suite for r in board.queue.requests() if r.status == "pending"} - worker.suites.keys()
-        say(
-            f"Copy the file of suite {listing(sorted(foreign))} to {board.home / 'suites'} to run its requests."
-            if foreign
-            else "No request is pending."
-        )
+        if foreign:
+            say(f"Copy the file of suite {listing(sorted(foreign))} to {board.home / 'suites'} to run its requests.")
+        else:
+            say("No request is pending.")

@@ -8,8 +8,7 @@ from leaderboard import phrases
 from leaderboard.cli import display
 from leaderboard.cli.common import Paths, SuiteKey, opened, print_json, say, showing_progress
 from leaderboard.environment import default_home
-from leaderboard.readers import read_inputs
-from leaderboard.report import Report, report, uploaded_entries
+from leaderboard.report import Report, score_on
 from leaderboard.suites import DEFAULT_SUITE, Suite, load_suites
 
 app = typer.Typer()
@@ -29,14 +28,8 @@ def score(
     """Score and audit results. Needs no board."""
     suites = load_suites(default_home())
     with showing_progress() as progress:
-        batch = read_inputs(paths, suites, suites[suite], progress)
-    _finish(
-        suites[suite],
-        report(batch, suites, suites[suite], uploaded_entries(batch, suites, suites[suite])),
-        format,
-        explain,
-        strict,
-    )
+        found = score_on(suites, suite, [*paths], progress)
+    _finish(suites[suite], found, format, explain, strict)
 
 
 @app.command()

@@ -37,7 +37,7 @@ def init(
     from leaderboard.scoring.draft import draft
 
     suites = load_suites(default_home())
-    batch = read_inputs(paths, suites, suites[DEFAULT_SUITE])
+    batch = read_inputs([*paths], suites, suites[DEFAULT_SUITE])
     batch.require_whole()
     text = draft(suite.replace("-", " ").capitalize(), batch.runs, suites)
     try:

@@ -44,8 +44,7 @@ class Hub:
         """Turns whatever goes wrong with requests about something into a HubError."""
         if self.offline:
             raise HubError(
-                "unreachable",
-                f"{about}: the Hub is not asked in offline mode. Drop --offline and HF_HUB_OFFLINE.",
+                "unreachable", f"{about}: the Hub is not asked in offline mode. Drop --offline and HF_HUB_OFFLINE."
             )
         _give_up_after(self.timeout)
         try:
@@ -57,20 +56,14 @@ class Hub:
             raise HubError("missing", f"{clean(about)}: that is not a Hub name. Write it as OWNER/NAME.") from None
         except errors.LocalTokenNotFoundError:
             raise HubError("denied", f"{about}: this needs a token. Run `hf auth login`, or set HF_TOKEN.") from None
-        except (
-            httpx2.HTTPError,
-            ConnectionError,
-            errors.LocalEntryNotFoundError,
-            json.JSONDecodeError,
-        ) as error:
+        except (httpx2.HTTPError, ConnectionError, errors.LocalEntryNotFoundError, json.JSONDecodeError) as error:
             cause = "it could not be reached"
             if isinstance(error, httpx2.TimeoutException):
                 cause = f"it stalled for {self.timeout:g} s"
             elif isinstance(error, httpx2.RemoteProtocolError | httpx2.ReadError | json.JSONDecodeError):
                 cause = "its answer was cut off"
             raise HubError(
-                "unreachable",
-                f"{about}: the Hub is unreachable ({cause}). Check the connection and try again.",
+                "unreachable", f"{about}: the Hub is unreachable ({cause}). Check the connection and try again."
             ) from None
 
     def head(self, dataset: str) -> str:
@@ -117,12 +110,7 @@ class Hub:
         into.seek(0)
 
     def read(
-        self,
-        repo: str,
-        path: str,
-        revision: str | None = None,
-        kind: str = "dataset",
-        limit: int | None = None,
+        self, repo: str, path: str, revision: str | None = None, kind: str = "dataset", limit: int | None = None
     ) -> bytes:
         content = io.BytesIO()
         self.download(repo, path, content, revision, kind, limit)
@@ -171,10 +159,7 @@ def _explain(error: errors.HfHubHTTPError) -> tuple[Kind, str]:
     status = error.response.status_code
     said = f" It said: {clean(error.server_message, 200)}" if error.server_message else ""
     if isinstance(error, errors.GatedRepoError):
-        return (
-            "gated",
-            "it is gated. Accept its terms on the Hub, and use that account's token (`hf auth login`).",
-        )
+        return ("gated", "it is gated. Accept its terms on the Hub, and use that account's token (`hf auth login`).")
     if isinstance(error, errors.RevisionNotFoundError):
         return "revision", "the Hub has no such revision of it. Give a branch, a tag or a commit."
     if status == 404 or isinstance(error, errors.RepositoryNotFoundError):

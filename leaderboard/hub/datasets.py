@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Container, Iterator
 from contextlib import suppress
 from pathlib import PurePosixPath
+from typing import IO
 
 from msgspec.structs import replace
 
@@ -80,44 +81,37 @@ def model_answers(hub: Hub, suites: Suites, suite: Suite, model: str, progress: 
     newest = {task: file for file in files if (task := samples.task_in(file.path))}
     if not newest:
         raise LeaderboardError(f"{dataset}: it holds no sample logs.")
-    runs = read_inputs(
-        [_stream(hub, dataset, f.path) for f in files if PurePosixPath(f.path).name.startswith("results")],
-        suites,
-        suite,
-    ).runs
+    results = (file.path for file in files if PurePosixPath(file.path).name.startswith("results"))
+    runs = read_inputs([_stream(hub, dataset, path) for path in results], suites, suite).runs
     if not runs:
         with suppress(HubError):
             runs = model_results(hub, suites, suite, model)
     batch = Batch()
     for number, (task, file) in enumerate(newest.items(), 1):
         progress(f"Downloading {task} ({number} of {len(newest)})")
+        stamped = (run for run in runs if stamp_in(run.file) == stamp_in(file.path))
+        own = next((run for run in stamped if any(other.name == task for other in run.tasks)), None)
         with tempfile.TemporaryFile() as stream:
             hub.download(dataset, file.path, stream)
             try:
-                log = next(
-                    (item for item in detect.read_stream(stream, file.path, [suite]) if isinstance(item, samples.Log)),
-                    None,
-                )
-                if log is None:
-                    raise LeaderboardError("it is not a sample log.")
-                own = [
-                    run
-                    for run in runs
-                    if stamp_in(run.file) == stamp_in(file.path) and any(t.name == task for t in run.tasks)
-                ]
-                sheet, mismatch = samples.sheet(log, own[0] if own else samples.unknown_run(log), [suite])
+                log = _log(stream, file.path, suite)
+                sheet, mismatch = samples.sheet(log, own or samples.unknown_run(log), [suite])
             except LeaderboardError as error:
                 batch.notes.append(f"{file.path}: {error}")
                 continue
         batch.sheets.append(Sheet(sheet.questions, (replace(sheet.attempts[0], model=model, entry=None),)))
-        batch.notes += (
-            [mismatch.message]
-            if mismatch
-            else []
-            if own
-            else [f"{task}: its run is not on the Hub, so the log could not be checked."]
-        )
+        if mismatch:
+            batch.notes.append(mismatch.message)
+        elif not own:
+            batch.notes.append(f"{task}: its run is not on the Hub, so the log could not be checked.")
     return batch
+
+
+def _log(stream: IO[bytes], path: str, suite: Suite) -> samples.Log:
+    for item in detect.read_stream(stream, path, [suite]):
+        if isinstance(item, samples.Log):
+            return item
+    raise LeaderboardError("it is not a sample log.")
 
 
 def _stream(hub: Hub, dataset: str, path: str) -> Input:

@@ -3,7 +3,7 @@
 import os
 import re
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import huggingface_hub as hf
@@ -14,6 +14,8 @@ from leaderboard.hub.client import Hub, HubError
 from leaderboard.records import HUB_ID
 from leaderboard.store import bundles
 from leaderboard.store.journal import Journal
+from leaderboard.store.snapshot import Snapshot
+from leaderboard.text import count
 
 _OURS = ("leaderboard", "data", "seed")
 _STAGED = {*_OURS, "app.py", "requirements.txt", "LICENSE", "README.md", "Dockerfile"}
@@ -36,11 +38,41 @@ class Target:
     dataset: str
     sdk: str
     private: bool
+    public_dataset: bool = False
 
     def __post_init__(self) -> None:
         for name in (self.space, self.dataset):
             if "/" not in name or not HUB_ID.fullmatch(name):
                 raise LeaderboardError(f"'{name}' is not a Hub name. Write it as OWNER/NAME.")
+
+
+def target_for(hub: Hub | None, space: str, sdk: str, private: bool) -> Target:
+    """An existing Space keeps its visibility and its dataset. With no `hub`, nothing is taken to exist."""
+    chosen = os.environ.get("LEADERBOARD_DATASET")
+    target = Target(space, chosen or f"{space}-records", sdk, private)
+    if hub is None:
+        return target
+    existing = _is_private(hub, space, "space")
+    if private and existing is False:
+        raise LeaderboardError(f"{space} exists and is public. Make it private in its settings, or drop --private.")
+    if existing is not None:
+        target = replace(target, dataset=chosen or _storage_of(hub, space) or target.dataset, private=existing)
+    return replace(target, public_dataset=_is_private(hub, target.dataset, "dataset") is False)
+
+
+def disclosure(target: Target, journal: Journal, snapshot: Snapshot) -> str:
+    """What a deployment gives away, and to whom."""
+    local = snapshot.query("SELECT count(DISTINCT id) FROM store.entries WHERE source = 'local'")[0][0]
+    seen = "Only you and your organisation will see" if target.private else "This will become public"
+    token = "LEADERBOARD_SPACE_TOKEN" if os.environ.get("LEADERBOARD_SPACE_TOKEN") else "your Hub token"
+    return (
+        f"{seen} in {target.space}:\n"
+        f"  the app's code and {count(len(list(journal.home.glob('suites/*.toml'))), 'suite')} of your own;\n"
+        f"  {count(len(journal.names()), 'record')}: imported tables, {count(local, 'local entry', 'local entries')}, "
+        "any removed without --purge, and the queue with its user names.\n"
+        f"Later records go to the {'PUBLIC' if target.public_dataset else 'private'} dataset {target.dataset}. "
+        f"To write there, the Space gets {token} as a secret."
+    )
 
 
 def stage(journal: Journal, folder: Path, sdk: str) -> None:
@@ -74,17 +106,6 @@ def plant(seed: Path, journal: Journal) -> None:
         shutil.copytree(seed / "suites", journal.home / "suites", dirs_exist_ok=True)
 
 
-def is_private(hub: Hub, repo: str, kind: str) -> bool | None:
-    """None if it does not exist yet."""
-    try:
-        with hub.asking(repo):
-            return bool(hub.api.repo_info(repo, repo_type=kind, timeout=hub.timeout).private)
-    except HubError as error:
-        if error.kind != "missing":
-            raise
-    return None
-
-
 def publish(hub: Hub, target: Target, folder: Path) -> str:
     """Creates or updates the Space and its storage, and returns the Space's address."""
     with hub.asking(target.space):
@@ -97,8 +118,7 @@ def publish(hub: Hub, target: Target, folder: Path) -> str:
     except HubError as error:
         if error.kind in ("denied", "refused"):
             raise HubError(
-                error.kind,
-                f"{error} Creating a Gradio or Docker Space has needed a paid plan since July 2026.",
+                error.kind, f"{error} Creating a Gradio or Docker Space has needed a paid plan since July 2026."
             ) from None
         raise
     hub.create_dataset(target.dataset)
@@ -120,8 +140,19 @@ def publish(hub: Hub, target: Target, folder: Path) -> str:
     return str(url)
 
 
-def storage_of(hub: Hub, space: str) -> str | None:
+def _storage_of(hub: Hub, space: str) -> str | None:
     """The dataset that an existing Space already keeps its records in."""
     with hub.asking(space):
         variable = hub.api.get_space_variables(space).get("LEADERBOARD_DATASET")
     return variable.value if variable else None
+
+
+def _is_private(hub: Hub, repo: str, kind: str) -> bool | None:
+    """None if it does not exist yet."""
+    try:
+        with hub.asking(repo):
+            return bool(hub.api.repo_info(repo, repo_type=kind, timeout=hub.timeout).private)
+    except HubError as error:
+        if error.kind != "missing":
+            raise
+    return None

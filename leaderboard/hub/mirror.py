@@ -82,10 +82,8 @@ class Mirror:
             merged.update(small)
         carried = [name for path in sorted(merged) for name in remote.bundles[path].names]
         records = bundles.gather(self._journal, (name for name in (*carried, *pending) if name not in gone)) | decided
-        path, content = (
-            f"bundles/{time.strftime('%Y%m%dT%H%M%S', time.gmtime())}-{uuid.uuid4().hex[:12]}.jsonl",
-            bundles.pack(records),
-        )
+        path = f"bundles/{time.strftime('%Y%m%dT%H%M%S', time.gmtime())}-{uuid.uuid4().hex[:12]}.jsonl"
+        content = bundles.pack(records)
         add = {path: content} if records else {}
         beats = heartbeats.read(self._journal)
         if any(beat > remote.beats.get(worker, 0) for worker, beat in beats.items()):
@@ -97,14 +95,9 @@ class Mirror:
             for name, record in decided.items():
                 self._journal.write(name, record)
         kept = {old: bundle for old, bundle in remote.bundles.items() if old not in merged}
-        self._save(
-            _Remote(
-                self.dataset,
-                head,
-                kept | ({path: _Bundle(len(content), list(records))} if records else {}),
-                beats,
-            )
-        )
+        if records:
+            kept[path] = _Bundle(len(content), list(records))
+        self._save(_Remote(self.dataset, head, kept, beats))
         return decided
 
     def _pull(self) -> _Remote:

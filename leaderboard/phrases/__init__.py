@@ -3,11 +3,9 @@
 from leaderboard.phrases.document import as_markdown
 from leaderboard.phrases.sentences import (
     NOISE,
-    Cause,
     average_arithmetic,
     findings,
     flips,
-    formula,
     headline,
     out_of,
     raw,
@@ -34,14 +32,12 @@ from leaderboard.phrases.tables import (
 
 __all__ = [
     "NOISE",
-    "Cause",
     "Cells",
     "arithmetic",
     "as_markdown",
     "average_arithmetic",
     "findings",
     "flips",
-    "formula",
     "gaps",
     "headline",
     "metadata",

@@ -138,13 +138,8 @@ def worker_seen(time: datetime | None) -> str:
     if time is None:
         return "No worker has been seen yet, so requests will wait until one runs `leaderboard queue work`."
     minutes = max(0, int((datetime.now(UTC) - time).total_seconds() // 60))
-    ago = (
-        count(minutes, "minute")
-        if minutes < 120
-        else count(minutes // 60, "hour")
-        if minutes < 2880
-        else count(minutes // 1440, "day")
-    )
+    length, unit = (1, "minute") if minutes < 120 else (60, "hour") if minutes < 2880 else (1440, "day")
+    ago = count(minutes // length, unit)
     return f"A worker was last seen {f'{ago} ago' if minutes else 'just now'} ({time:%Y-%m-%d %H:%M} UTC)."
 
 

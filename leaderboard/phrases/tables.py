@@ -65,13 +65,8 @@ def arithmetic(benchmark: Benchmark, score: Score) -> tuple[Cells, str]:
         clamped = count(sum(part.clamped for part in score.subtasks), "subtask")
         total = f"sum of share × normalized = {score.normalized:.4f}, with {clamped} clamped to 0"
     else:
-        pooled = (
-            "raw = sum of share × raw; "
-            if len(rows) > 1
-            else f"raw = mean of {listing(benchmark.mean_of)}; "
-            if benchmark.mean_of
-            else ""
-        )
+        pooled = f"raw = mean of {listing(benchmark.mean_of)}; " if benchmark.mean_of else ""
+        pooled = "raw = sum of share × raw; " if len(rows) > 1 else pooled
         total = f"{pooled}{formula(benchmark, f'{score.raw:.6f}', benchmark.floor())} = {score.normalized:.4f}"
     return Cells(["Subtask", "Raw", "Questions", "Baseline", "Normalized", "Share"], rows), total
 
@@ -90,12 +85,7 @@ def scores(suite: Suite, found: Mapping[str, Score], mean: Average, places: Mapp
         ]
     if mean.value is not None:
         rough = any(score.approximate for score in found.values())
-        rows["average"] = [
-            "Average",
-            points(mean.value),
-            ("≈ " if rough else "") + span(mean.low, mean.high),
-            "",
-        ]
+        rows["average"] = ["Average", points(mean.value), ("≈ " if rough else "") + span(mean.low, mean.high), ""]
     ranks = {key: out_of(place) for key, place in places.items() if place.of}
     header = ["Benchmark", "Score", "95% interval", "Raw", *(["Rank"] if ranks else [])]
     return Cells(header, [[*row, *([ranks.get(key, "")] if ranks else [])] for key, row in rows.items()])
@@ -124,21 +114,17 @@ def metadata(values: Mapping[str, object]) -> list[tuple[str, str]]:
 
 
 def gaps(suite: Suite, benchmarks: Mapping[str, Gap], average: Gap | None, letters: str = "AB") -> Cells:
+    shown = {**benchmarks, "average": average} if average and len(benchmarks) > 1 else benchmarks
     rows = [
         [
             suite.label(key),
-            *(
-                points(gap.a),
-                points(gap.b),
-                points(gap.difference, signed=True),
-                span(gap.low, gap.high, signed=True),
-            ),
+            points(gap.a),
+            points(gap.b),
+            points(gap.difference, signed=True),
+            span(gap.low, gap.high, signed=True),
             gap.verdict + (" (paired)" if gap.method == "paired" else ""),
         ]
-        for key, gap in {
-            **benchmarks,
-            **({"average": average} if average and len(benchmarks) > 1 else {}),
-        }.items()
+        for key, gap in shown.items()
     ]
     return Cells(["Benchmark", *letters, "Difference", "95% interval", "Verdict"], rows)
 
@@ -161,28 +147,14 @@ def paired(suite: Suite, benchmarks: Mapping[str, Gap], by_subtask: bool, letter
         [
             name,
             *(f"{n:,}" for n in (p.both, p.only_a, p.only_b, p.neither, p.left_out)),
-            *(
-                points(p.difference, signed=True),
-                span(p.low, p.high, signed=True),
-                "<0.001" if p.p < 0.001 else f"{p.p:.3f}",
-            ),
+            points(p.difference, signed=True),
+            span(p.low, p.high, signed=True),
+            "<0.001" if p.p < 0.001 else f"{p.p:.3f}",
         ]
         for name, p in named
     ]
-    return Cells(
-        [
-            "Questions of",
-            "Both right",
-            f"Only {letters[0]}",
-            f"Only {letters[1]}",
-            "Neither",
-            "Left out",
-            "Difference",
-            "95% interval",
-            "McNemar p",
-        ],
-        rows,
-    )
+    counts = ["Both right", f"Only {letters[0]}", f"Only {letters[1]}", "Neither", "Left out"]
+    return Cells(["Questions of", *counts, "Difference", "95% interval", "McNemar p"], rows)
 
 
 def repeats(suite: Suite, found: Repeats) -> Cells:

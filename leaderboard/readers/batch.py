@@ -19,6 +19,7 @@ from leaderboard.text import clean, count, listing
 Input = str | os.PathLike[str] | Mapping[str, Any] | tuple[str, IO[bytes]]
 """A file or folder, what `lm_eval.simple_evaluate` returns, or a named stream."""
 
+Inputs = Input | list[Input]
 Progress = Callable[[str], None]
 
 
@@ -60,12 +61,12 @@ class Batch:
             raise LeaderboardError("\n".join(self.problems))
 
 
-def read_inputs(inputs: Iterable[Input], suites: Suites, prefer: Suite, progress: Progress | None = None) -> Batch:
+def read_inputs(inputs: Inputs, suites: Suites, prefer: Suite, progress: Progress | None = None) -> Batch:
     """Reads all that it can. `prefer` is the suite whose names for a table's columns are tried first."""
     batch, ordered = Batch(), [prefer, *(suite for suite in suites.values() if suite is not prefer)]
     logs: list[tuple[samples.Log, Run | None]] = []
     passed_over = []
-    files = list(_files(inputs, batch))
+    files = list(_files(inputs if isinstance(inputs, list) else [inputs], batch))
     for number, (name, source, in_folder) in enumerate(files, 1):
         if progress:
             progress(f"Reading {Path(name).name} ({number:,} of {len(files):,})")

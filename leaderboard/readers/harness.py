@@ -75,12 +75,7 @@ def _task(data: Mapping[str, Any], name: str) -> Task:
     counts = mapping(mapping(data.get("n-samples")).get(name))
     original, effective = natural(counts.get("original")), natural(counts.get("effective"))
     plain_name, named_shots = split_name(clean(name))
-    stated = (
-        mapping(data.get("n-shot")).get(name),
-        task.get("num_fewshot"),
-        named_shots,
-        config.get("num_fewshot"),
-    )
+    stated = (mapping(data.get("n-shot")).get(name), task.get("num_fewshot"), named_shots, config.get("num_fewshot"))
     choices = task.get("doc_to_choice")
     source = task.get("process_results")
     has_source = isinstance(source, str) and "def " in source

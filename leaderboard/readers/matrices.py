@@ -16,17 +16,7 @@ _NAMES = {
     "IFEVAL": "leaderboard_ifeval",
     "MMLU-Pro": "leaderboard_mmlu_pro",
 }
-_MARKS = {
-    "1": "1",
-    "0": "0",
-    "": ".",
-    "1.0": "1",
-    "0.0": "0",
-    "1,0": "1",
-    "0,0": "0",
-    "true": "1",
-    "false": "0",
-}
+_MARKS = {"1": "1", "0": "0", "": ".", "1.0": "1", "0.0": "0", "1,0": "1", "0,0": "0", "true": "1", "false": "0"}
 
 
 def is_matrix(grid: Grid) -> bool:

@@ -1,6 +1,8 @@
 """The columns that describe a model, under the headers of every layout."""
 
 import re
+import time
+from contextlib import suppress
 from datetime import date
 from functools import lru_cache
 
@@ -134,11 +136,19 @@ def _day(row: Row, column: str | None) -> str | None:
     elif cell.lower() in ("", "n/a", "nan", "nat", "none", "null", "-"):
         return None
     else:
-        day = month = year = 0
+        year, month, day = _with_month_name(cell)
     try:
         return date(year, month, day).isoformat()
     except ValueError:
         raise row.mistake(column, "is not a date. Write it as YYYY-MM-DD") from None
+
+
+def _with_month_name(cell: str) -> tuple[int, ...]:
+    """Year, month and day of `13 Apr 2024` or `April 13, 2024`; zeros for anything else."""
+    for form in ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y"):
+        with suppress(ValueError):
+            return time.strptime(re.sub(r"\W+", " ", cell), form)[:3]
+    return 0, 0, 0
 
 
 def _month_first(grid: Grid, column: str | None) -> bool:

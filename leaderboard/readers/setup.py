@@ -23,13 +23,7 @@ _KEPT = {
     *("parallelize", "tensor_parallel_size", "data_parallel_size", "gpu_memory_utilization", "seed"),
     *("max_length", "max_model_len", "attn_implementation", "tokenized_requests", "tokenizer_backend"),
 }
-_PRECISIONS = {
-    "half": "float16",
-    "fp16": "float16",
-    "bf16": "bfloat16",
-    "float": "float32",
-    "fp32": "float32",
-}
+_PRECISIONS = {"half": "float16", "fp16": "float16", "bf16": "bfloat16", "float": "float32", "fp32": "float32"}
 _GENERIC_FOLDER = re.compile(
     r"(checkpoint|ckpt|epoch|(global_)?step|iter|run|final|best|last|merged|model|output|hf|actor|adapter)?"
     r"([-_]?(model|checkpoint))?[-_]?\d*",
@@ -75,11 +69,7 @@ def describe(arguments: Mapping[str, str], stated: str | None, file: str) -> Mod
     bits = next((f"{n}bit" for n in (4, 8) if f"load_in_{n}bit" in quantizing), None)
     cached = _CACHED.search(location)
     revision = cached[3] if cached else arguments.get("revision")
-    unnamed = [
-        location if _is_path(location) and not cached else "",
-        added and weights,
-        arguments.get("subfolder"),
-    ]
+    unnamed = [location if _is_path(location) and not cached else "", added and weights, arguments.get("subfolder")]
     return Model(
         name=_short_name(location),
         revision=None if revision == "main" else revision,

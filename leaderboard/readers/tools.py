@@ -40,11 +40,7 @@ def read_bfcl(grid: Grid, file: str) -> list[Run]:
     sharing = Counter(link for link, _ in {(link, name.lower()) for link, (name, _) in zip(links, named, strict=True)})
     return [
         Run(
-            Model(
-                link if link and sharing[link] == 1 else name,
-                variant=mode or None,
-                license=word(row["license"]),
-            ),
+            Model(link if link and sharing[link] == 1 else name, variant=mode or None, license=word(row["license"])),
             figures={"bfcl": Figure(score)},
             file=file,
         )

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from leaderboard.records import Figure, Finding, Level, Model, Run, Task
 from leaderboard.scoring.matching import Contents
 from leaderboard.scoring.normalize import Measured, Score, from_figure, from_subtasks
+from leaderboard.scoring.uncertainty import implied_size
 from leaderboard.suites import Benchmark, Suite
 from leaderboard.text import listing
 
@@ -103,10 +104,7 @@ def chat_template(model: Model, on_board: Iterable[bool | None] = ()) -> Finding
     fix = "Drop" if model.chat_template else "Add"
     effect = "That can move scores by ten points or so, those for following instructions most."
     return Finding(
-        "chat-template",
-        "warning",
-        None,
-        f"{seen} {effect} {fix} --apply_chat_template --fewshot_as_multiturn.",
+        "chat-template", "warning", None, f"{seen} {effect} {fix} --apply_chat_template --fewshot_as_multiturn."
     )
 
 
@@ -139,17 +137,17 @@ def _metric_keys(benchmark: Benchmark, task: Task) -> list[str] | None:
 
 
 def _with_implied_count(benchmark: Benchmark, part: str, task: Task) -> Task:
-    """A printed table gives no counts, but the error of a share is sqrt(p(1-p)/(n-1)).
+    """A printed table gives no counts, but its standard errors imply them.
 
     Four decimals fix n only to some percent, so just a clear shortfall or excess is believed.
     """
     questions, keys = benchmark.parts[part].questions, _metric_keys(benchmark, task)
     if not (task.printed and questions and keys and benchmark.is_fraction):
         return task
-    p, stderr = task.metrics[keys[0]], task.metrics.get(keys[0].replace(",", "_stderr,", 1))
+    p, stderr = task.metrics[keys[0]], task.stderr(keys[0])
     if not (p and stderr and 0 < p < 1 and 0.001 < stderr < 1):
         return task
-    implied = round(p * (1 - p) / stderr**2 + 1)
+    implied = round(implied_size(p, stderr))
     if implied < 0.85 * questions:
         return replace(task, limited=True, original=questions, effective=implied)
     return replace(task, original=implied, effective=implied) if implied > 2.5 * questions else task
@@ -161,7 +159,7 @@ def _measure(benchmark: Benchmark, part: str, task: Task) -> Measured | None:
     if not keys or len(values) < len(keys):
         return None
     outside = [value for value in values if not benchmark.min <= value <= benchmark.max]
-    stderr = task.metrics.get(keys[0].replace(",", "_stderr,", 1))
+    stderr = task.stderr(keys[0])
     raw = outside[0] if outside else sum(values) / len(values)
     usable = stderr is not None and 0 <= stderr <= benchmark.max - benchmark.min
     return Measured(raw, task.effective or benchmark.parts[part].questions, stderr if usable else None)
@@ -204,8 +202,7 @@ def _set_up(benchmark: Benchmark, tasks: dict[str, Task]) -> Iterator[Finding]:
         seen, wanted = map(sum, zip(*other, strict=True))
         message = (
             f"{label} ran on a set of {about}{seen:,} questions where the board's has {wanted:,}. "
-            "The score is for another "
-            f"test, so it {_LEFT_OUT}. Rerun with a current lm-eval and its own task files."
+            f"The score is for another test, so it {_LEFT_OUT}. Rerun with a current lm-eval and its own task files."
         )
         yield _finding("wrong-question-set", "blocking", benchmark, message)
     if any(task.limited for task in tasks.values()):

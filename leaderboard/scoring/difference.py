@@ -69,6 +69,8 @@ def difference(
         all_paired = all(gaps[key].method == "paired" for key in weights)
         overall = _gap(average(a.scores, weights).value, average(b.scores, weights).value, stderr, all_paired)
     shortened = any(entry.scores[key].limited for entry in (a, b) for key in gaps)
+    if letters and a == b:
+        return Difference(gaps, overall, f"{letters[0]} and {letters[1]} are the same entry.")
     return Difference(gaps, overall, _summary(suite, gaps, overall, letters, shortened))
 
 
@@ -98,6 +100,8 @@ def _summary(suite: Suite, gaps: dict[str, Gap], overall: Gap | None, letters: s
     size = abs(overall.difference)
     if shortened:
         opening = "A shortened run makes this provisional"
+    elif letters and size < 0.005:
+        opening = f"{letters[0]} and {letters[1]} are level on {scope}"
     elif letters:
         side = "ahead of" if overall.difference >= 0 else "behind"
         opening = f"{letters[0]} is {size:.2f} points {side} {letters[1]} on {scope} ({overall.verdict})"

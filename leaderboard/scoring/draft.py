@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 from leaderboard.errors import LeaderboardError
 from leaderboard.records import Run, Task
+from leaderboard.scoring.uncertainty import implied_size
 from leaderboard.suites import RESERVED, Suites
 from leaderboard.text import slug
 
@@ -14,15 +15,7 @@ _PREFERRED = ("acc_norm", "acc", "exact_match", "prompt_level_strict_acc", "mc2"
 _RENAMED_FILTER = ["strict-match", "get-answer"]
 _LOWER_IS_BETTER = re.compile(r"perplexity|ppl|loss|bits_per_byte|^(mae|mse|rmse|wer|cer|ter|brier_score)$")
 # Tasks whose files do not show their choices, because they come with each question.
-_CHOICES = {
-    "arc_challenge": 4,
-    "arc_easy": 4,
-    "hellaswag": 4,
-    "openbookqa": 4,
-    "sciq": 4,
-    "winogrande": 2,
-    "piqa": 2,
-}
+_CHOICES = {"arc_challenge": 4, "arc_easy": 4, "hellaswag": 4, "openbookqa": 4, "sciq": 4, "winogrande": 2, "piqa": 2}
 
 
 def draft(name: str, runs: Iterable[Run], known: Suites) -> str:
@@ -97,11 +90,11 @@ def _section(key: str, title: str, tasks: list[Task], known: dict[str, int | Non
 
 
 def _questions(task: Task, metric_key: str) -> int | None:
-    """As stated; older files give it away by the standard error of a share, p(1-p)/(n-1)."""
-    p, stderr = task.metrics[metric_key], task.metrics.get(metric_key.replace(",", "_stderr,", 1))
+    """As stated; older files give it away by the standard error."""
+    p, stderr = task.metrics[metric_key], task.stderr(metric_key)
     if task.original or task.limited or not p or not stderr or not 1e-6 < stderr < 1:
         return task.original
-    n = p * (1 - p) / stderr**2 + 1
+    n = implied_size(p, stderr)
     return round(n) if n > 1 and abs(n - round(n)) < 1e-6 else None
 
 

@@ -64,6 +64,11 @@ def local_entries(suite: Suite, runs: Iterable[Run]) -> list[Entry]:
     return [_entry(suite, *group) for name in sorted(by_name) for group in _groups(by_name[name])]
 
 
+def fitting_entries(suite: Suite, runs: Iterable[Run]) -> list[Entry]:
+    """The entries of just those runs that have some benchmark of the suite."""
+    return local_entries(suite, (run for run in runs if Contents(run).fits(suite)))
+
+
 def _groups(runs: list[Run]) -> list[tuple[Model, list[Run]]]:
     """One model's runs, by key.
 

@@ -77,15 +77,7 @@ def from_subtasks(benchmark: Benchmark, measured: Mapping[str, Measured]) -> Sco
         (raw, questions, _), floor = measured[name], benchmark.floor(name)
         clamped = each and (raw > floor if benchmark.lower_is_better else raw < floor)
         parts.append(
-            Part(
-                name,
-                raw,
-                questions,
-                share,
-                floor,
-                norm(raw, floor, benchmark.perfect) if each else None,
-                clamped,
-            )
+            Part(name, raw, questions, share, floor, norm(raw, floor, benchmark.perfect) if each else None, clamped)
         )
     raw = min(benchmark.max, math.fsum(part.share * part.raw for part in parts))
     if each:

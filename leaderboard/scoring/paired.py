@@ -55,10 +55,7 @@ def pair(benchmark: Benchmark, a: Mapping[str, Sheet], b: Mapping[str, Sheet]) -
     stderr = combine((weight, parts[part].stderr) for part, weight in weights.items()) or 0.0
     counted = (cells[part] for part in (sizes if benchmark.nested else cells))
     return _result(
-        [sum(column) for column in zip(*counted, strict=True)],
-        difference,
-        stderr,
-        parts if benchmark.subtasks else {},
+        [sum(column) for column in zip(*counted, strict=True)], difference, stderr, parts if benchmark.subtasks else {}
     )
 
 
@@ -73,10 +70,7 @@ def _cells(a: Sheet | None, b: Sheet | None) -> list[int]:
     by_hash = bool(a and b and a.questions.hashes and b.questions.hashes)
     ours, theirs = (_answered(sheet, by_hash) if sheet else {} for sheet in (a, b))
     outcomes = Counter(mark + theirs[key] for key, mark in ours.items() if key in theirs)
-    return [
-        *(outcomes[both] for both in ("11", "10", "01", "00")),
-        len(ours) + len(theirs) - 2 * outcomes.total(),
-    ]
+    return [*(outcomes[both] for both in ("11", "10", "01", "00")), len(ours) + len(theirs) - 2 * outcomes.total()]
 
 
 def _answered(sheet: Sheet, by_hash: bool) -> dict[object, str]:
@@ -98,15 +92,5 @@ def _result(cells: list[int], difference: float, stderr: float, subtasks: dict[s
     both, only_a, only_b, neither, left_out = cells
     low, high = difference - Z95 * stderr, difference + Z95 * stderr
     return Paired(
-        both,
-        only_a,
-        only_b,
-        neither,
-        left_out,
-        difference,
-        stderr,
-        low,
-        high,
-        mcnemar(only_a, only_b),
-        subtasks,
+        both, only_a, only_b, neither, left_out, difference, stderr, low, high, mcnemar(only_a, only_b), subtasks
     )

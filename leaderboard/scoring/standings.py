@@ -55,9 +55,9 @@ class Standings:
     def official(self) -> Ranking:
         return Ranking(self.columns["average"], Ranking.weighted(self.counted, self.stderr, self.suite.weights).stderr)
 
-    def ranking(self, weights: Mapping[str, float] | None = None) -> Ranking:
+    def ranking(self, weights: Mapping[str, float]) -> Ranking:
         """The board under other weights. A benchmark that they do not list has none."""
-        full = {key: weights.get(key, 0.0) for key in self.suite.benchmarks} if weights else self.suite.weights
+        full = {key: weights.get(key, 0.0) for key in self.suite.benchmarks}
         if full == self.suite.weights:
             return self.official
         key = tuple(full.values())
@@ -88,12 +88,13 @@ class Standings:
         """A model's rows: those of this precision first, and published ones before local ones."""
         rows = self.by_name.get((name or "").casefold(), [])
         return sorted(
-            rows,
-            key=lambda at: (
-                self.columns["precision"][at] != precision,
-                self.columns["source"][at] == "local",
-            ),
+            rows, key=lambda at: (self.columns["precision"][at] != precision, self.columns["source"][at] == "local")
         )
+
+    def sized(self, band: str) -> Mask:
+        low, high = SIZES[band]
+        mask: Mask = (self.columns["params"] >= low) & (self.columns["params"] < high)
+        return mask
 
     def own_rows(self, model: Model) -> list[int]:
         return [
@@ -127,15 +128,12 @@ class Standings:
             return f"{count(local, 'model')} from local results"
         credit = published.credit if published else "a published table"
         if self.origin.kind == "starter":
-            whole = f" of the {published.models:,}" if published and published.models else ""
-            text = f"{f'Starter: {rows:,}{whole} models' if whole else count(rows, 'model')} from {credit}"
-            text += f", {published.date}" if published else ""
+            size = f"Starter: {rows:,} of the {published.models:,} models" if published and published.models else None
+            text = f"{size or count(rows, 'model')} from {credit}" + (f", {published.date}" if published else "")
         else:
             last = max(filter(None, self.columns["submitted"][self.columns["source"] == "published"]), default=None)
-            text = (
-                f"{count(rows, 'model')} from {credit} "
-                f"({self.origin.name}{f', submissions up to {last}' if last else ''})"
-            )
+            dated = f", submissions up to {last}" if last else ""
+            text = f"{count(rows, 'model')} from {credit} ({self.origin.name}{dated})"
         return text + (f", and {local:,} local" if local else "")
 
     @property

@@ -15,6 +15,11 @@ def variance(p: float, n: float) -> float:
     return pulled * (1 - pulled) / n
 
 
+def implied_size(p: float, stderr: float) -> float:
+    """The number of questions behind a share, from its error as lm-eval gives it: sqrt(p(1-p)/(n-1))."""
+    return p * (1 - p) / stderr**2 + 1
+
+
 def effective_size(nested_sizes: Iterable[int]) -> float:
     """Kish's effective n for sets that each lie inside the next, so that questions count repeatedly."""
     sizes = sorted(nested_sizes)

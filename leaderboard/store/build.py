@@ -11,8 +11,7 @@ import msgspec
 from msgspec.structs import astuple, replace
 
 from leaderboard.records import Answers, Questions, Ratings, Run, Runs, Table
-from leaderboard.scoring.entries import Entry, local_entries, published_entries
-from leaderboard.scoring.matching import Contents
+from leaderboard.scoring.entries import Entry, fitting_entries, published_entries
 from leaderboard.store import starter
 from leaderboard.store.events import State
 from leaderboard.store.journal import Journal
@@ -22,6 +21,7 @@ from leaderboard.text import digest
 Connection = duckdb.DuckDBPyConnection
 SCHEMA = Path(__file__).with_name("schema.sql")
 _CHUNK = 10_000
+_JSON_LIST = """SELECT unnest(from_json(?, '["VARCHAR"]'))"""
 
 
 def update(db: Connection, journal: Journal, state: State, suites: Suites, *, new: bool) -> None:
@@ -57,23 +57,18 @@ def _keep_only(db: Connection, column: str, wanted: Iterable[str], *tables: str)
     have = {value for (value,) in db.execute(f"SELECT DISTINCT {column} FROM {tables[0]}").fetchall()}
     keep = set(wanted)
     for table in tables if have - keep else ():
-        stale = """SELECT unnest(from_json(?, '["VARCHAR"]'))"""
-        db.execute(f"DELETE FROM {table} WHERE {column} IN ({stale})", [_json(list(have - keep))])
+        db.execute(f"DELETE FROM {table} WHERE {column} IN ({_JSON_LIST})", [_json(list(have - keep))])
     return sorted(keep - have)
 
 
 def _load_runs(db: Connection, journal: Journal, state: State) -> None:
+    # A run with no date of its own counts as of its import, so that a corrected table wins.
     rows = (
-        (payload, run.id, run.model.name, run)
+        (payload, run_id := run.id, run.model.name, _json(replace(run, date=run.date or state.imported.get(run_id))))
         for payload in _keep_only(db, "payload", state.runs.values(), "runs")
         for run in journal.load(payload, Runs).runs
     )
-    # A run with no date of its own counts as of its import, so that a corrected table wins.
-    insert(
-        db,
-        "runs",
-        ((*row[:3], _json(replace(row[3], date=row[3].date or state.imported.get(row[1])))) for row in rows),
-    )
+    insert(db, "runs", rows)
 
 
 def _load_answers(db: Connection, journal: Journal, state: State) -> None:
@@ -103,12 +98,7 @@ def _score(db: Connection, journal: Journal, state: State, suites: Suites) -> No
     fresh = _keep_only(db, "unit", [*local, *published], "units", "entries", "scores", "subtasks")
     insert(db, "units", ((unit,) for unit in fresh))
     wanted = [run_id for unit in fresh for run_id in local.get(unit, ())]
-    records = dict(
-        db.execute(
-            """SELECT id, record FROM runs WHERE id IN (SELECT unnest(from_json(?, '["VARCHAR"]')))""",
-            [_json(wanted)],
-        ).fetchall()
-    )
+    records = dict(db.execute(f"SELECT id, record FROM runs WHERE id IN ({_JSON_LIST})", [_json(wanted)]).fetchall())
 
     def scored() -> Iterable[tuple[str, str, Entry, str]]:
         for unit in fresh:
@@ -116,9 +106,8 @@ def _score(db: Connection, journal: Journal, state: State, suites: Suites) -> No
                 yield from ((unit, suite.key, entry, "") for entry in _published(journal, state, suite))
                 continue
             runs = {i: aliased(msgspec.json.decode(records[i], type=Run), state.aliases) for i in sorted(local[unit])}
-            contents = list(map(Contents, runs.values()))
             for suite in suites.values():
-                for entry in local_entries(suite, (content.run for content in contents if content.fits(suite))):
+                for entry in fitting_entries(suite, runs.values()):
                     yield unit, suite.key, entry, " ".join(i for i, run in runs.items() if run in entry.runs)
 
     remaining = iter(scored())
@@ -136,21 +125,9 @@ def _published(journal: Journal, state: State, suite: Suite) -> Iterable[Entry]:
 def _insert_entries(db: Connection, chunk: list[tuple[str, str, Entry, str]]) -> None:
     entries, scores, subtasks = [], [], []
     for unit, suite, entry, runs in chunk:
-        provisional = entry.provisional
-        average = (None, None) if provisional else entry.average[:2]
-        entries.append(
-            (
-                unit,
-                suite,
-                entry.id,
-                entry.source,
-                *average,
-                provisional,
-                runs,
-                entry.model.hub_id,
-                *astuple(entry.model),
-            )
-        )
+        average = (None, None) if entry.provisional else entry.average[:2]
+        own = (entry.id, entry.source, *average, entry.provisional, runs, entry.model.hub_id)
+        entries.append((unit, suite, *own, *astuple(entry.model)))
         for key, score in entry.scores.items():
             scores.append((unit, suite, entry.id, key, *astuple(score)[:-1]))
             subtasks += [(unit, suite, entry.id, key, *astuple(part)) for part in score.subtasks if part.name]

@@ -1,6 +1,8 @@
 """The columns that a table can show and sort by."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Literal
 
 import numpy as np
@@ -40,7 +42,8 @@ _DESCRIPTIVE = (
 )
 
 
-def columns(suite: Suite) -> dict[str, Column]:
+@lru_cache(maxsize=32)
+def columns(suite: Suite) -> Mapping[str, Column]:
     """In the order of the table."""
     found = [
         Column("rank", "#", "rank", "Rank on the whole board, whatever is filtered", shown=True),
@@ -48,25 +51,14 @@ def columns(suite: Suite) -> dict[str, Column]:
         Column("move", "Move", "move", "Places gained on the official rank by your weights", descending=True),
         Column("average", "Average", "score", "Mean of the normalized scores", descending=True, shown=True),
         Column(
-            "interval",
-            "± 95%",
-            "interval",
-            "Sampling error of the average; ≈ marks an approximate one",
-            shown=True,
+            "interval", "± 95%", "interval", "Sampling error of the average; ≈ marks an approximate one", shown=True
         ),
         Column("range", "Rank range", "range", "The ranks that sampling error cannot tell apart", shown=True),
     ]
     for key, b in suite.benchmarks.items():
         found.append(Column(key, b.label, "score", b.about, descending=True, shown=True))
         found.append(
-            Column(
-                f"{key}_raw",
-                f"{b.label} raw",
-                "score",
-                b.about,
-                not b.lower_is_better,
-                full=b.max * b.raw_scale,
-            )
+            Column(f"{key}_raw", f"{b.label} raw", "score", b.about, not b.lower_is_better, full=b.max * b.raw_scale)
         )
     return {column.key: column for column in (*found, *_DESCRIPTIVE)}
 

@@ -35,10 +35,8 @@ def removal(snapshot: Snapshot, suite: str, entry: Entry, purge: bool, by: str) 
 
 def _mark(snapshot: Snapshot, mark: Marked) -> Marked:
     target, reason, link = clean(mark.target).rstrip("/"), clean(mark.reason, 500), clean(mark.link, 500)
-    sql = (
-        "SELECT if(id = $1, model, $1) FROM store.entries WHERE id = $1 OR lower($1) IN (lower(model), "
-        "split_part(lower(model), '/', 1)) LIMIT 1"
-    )
+    sql = """SELECT if(id = $1, model, $1) FROM store.entries
+        WHERE id = $1 OR lower($1) IN (lower(model), split_part(lower(model), '/', 1)) LIMIT 1"""
     found = snapshot.query(sql, [target])
     if not found and mark.on:
         raise LeaderboardError(
@@ -53,10 +51,8 @@ def _mark(snapshot: Snapshot, mark: Marked) -> Marked:
 
 def _alias(snapshot: Snapshot, alias: Aliased) -> Aliased:
     name, model = clean(alias.name), clean(alias.model or "") or None
-    sql = (
-        "SELECT 1 FROM (SELECT model FROM store.runs UNION ALL SELECT model FROM store.ratings) WHERE lower(model) = "
-        "lower(?) LIMIT 1"
-    )
+    sql = """SELECT 1 FROM (SELECT model FROM store.runs UNION ALL SELECT model FROM store.ratings)
+        WHERE lower(model) = lower(?) LIMIT 1"""
     if name.casefold() not in snapshot.aliases and (model is None or not snapshot.query(sql, [name])):
         raise LeaderboardError(
             f"No {'imported result' if model else 'alias'} goes by '{name}'. Spell it as `leaderboard list` does."

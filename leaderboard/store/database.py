@@ -60,7 +60,7 @@ class Database:
             if self._snapshot and stamp == self._seen:
                 return self._snapshot
             version = self._version()
-            if self._sealed_version() != version:
+            if not self._is_sound(version):
                 return None
             if not self._snapshot or self._snapshot.version != version:
                 try:
@@ -76,7 +76,7 @@ class Database:
         try:
             for leftover in leftovers:
                 leftover.unlink(missing_ok=True)
-            new = self._sealed_version() is None
+            new = not self._is_sound()
             if not new:
                 shutil.copyfile(self.path, draft)
             with _attach(draft, "TYPE duckdb") as db:
@@ -109,13 +109,13 @@ class Database:
         build.update(db, self._journal, state, load_suites(self._journal.home), new=new)
         return version
 
-    def _sealed_version(self) -> str | None:
-        """What the file was built from; None if it is missing, damaged or from another release."""
+    def _is_sound(self, version: str | None = None) -> bool:
+        """Whether the file is there, undamaged, built by this release and, if one is given, of this version."""
         try:
-            builder, checksum, version = self._seal.read_text(encoding="ascii").split()
-            return version if (builder, checksum) == (_builder(), _checksum(self.path)) else None
+            builder, checksum, sealed = self._seal.read_text(encoding="ascii").split()
+            return version in (None, sealed) and builder == _builder() and checksum == _checksum(self.path)
         except (OSError, ValueError):
-            return None
+            return False
 
     def _version(self) -> str:
         records = (self._journal.root / name for name in self._journal.names("board", "payloads"))
@@ -154,10 +154,5 @@ def _checksum(path: Path) -> str:
 @cache
 def _builder() -> str:
     """Changes with DuckDB, the schema, the starter and the scoring code: a corrected rule re-scores."""
-    sources = [
-        build.SCHEMA,
-        Path(build.__file__),
-        *sorted((PACKAGE / "scoring").glob("*.py")),
-        *starter.files(),
-    ]
+    sources = [build.SCHEMA, Path(build.__file__), *sorted((PACKAGE / "scoring").glob("*.py")), *starter.files()]
     return digest(duckdb.__version__.encode() + b"".join(path.read_bytes() for path in sources))

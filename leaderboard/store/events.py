@@ -8,6 +8,9 @@ from typing import Literal, NamedTuple
 from leaderboard.records import Record
 from leaderboard.store.journal import Journal, payload_name
 
+Via = Literal["file", "hub", "first-run"]
+"""How an import came. A first-run download replaces only the starter."""
+
 
 class Item(Record, frozen=True):
     kind: Literal["runs", "table", "ratings", "answers"]
@@ -21,7 +24,7 @@ class Item(Record, frozen=True):
     suite: str = ""
     name: str = ""
     """The file or dataset that a table came from."""
-    origin: Literal["file", "hub", "first-run"] = "file"
+    origin: Via = "file"
 
 
 class Imported(Record, frozen=True, tag="import", tag_field="action"):
@@ -91,12 +94,8 @@ def replay(journal: Journal) -> State:
             case Imported():
                 state.fetched.update(action.fetched)
                 for item in action.items:
-                    _add(
-                        state,
-                        item,
-                        time.strftime("%Y-%m-%dT%H:%M:%S.%f"),
-                        all(map(is_intact, (item.payload, *item.needs))),
-                    )
+                    intact = all(map(is_intact, (item.payload, *item.needs)))
+                    _add(state, item, time.strftime("%Y-%m-%dT%H:%M:%S.%f"), intact)
             case Removed():
                 for run in action.runs:
                     state.runs.pop(run, None)

@@ -40,11 +40,7 @@ def table(selection: Selection, limit: int | None = None) -> dict[str, list[Any]
     found |= {name: plain(getattr(ranking, name)[rows], whole=True) for name in ("best", "worst")}
     if ranking is not standings.official:
         found["move"] = plain(selection.values("move")[rows], whole=True)
-    for suffix, scores in (
-        ("", standings.normalized),
-        ("_raw", standings.raw),
-        ("_stderr", standings.stderr),
-    ):
+    for suffix, scores in (("", standings.normalized), ("_raw", standings.raw), ("_stderr", standings.stderr)):
         found |= {key + suffix: plain(values[rows]) for key, values in scores.items()}
     found |= {f"{key}_comparable": plain(values[rows]) for key, values in standings.comparable.items()}
     return found | described("provisional", "approximate", *_DESCRIPTIVE, "flag_reason", "flag_link")

@@ -50,7 +50,7 @@ def options(standings: Standings) -> dict[str, dict[str, Option]]:
 def _of(key: str, standings: Standings) -> dict[str, Option]:
     if key == "size":
         params = standings.columns["params"]
-        found = {band: Option(band, (params >= low) & (params < high)) for band, (low, high) in SIZES.items()}
+        found = {band: Option(band, standings.sized(band)) for band in SIZES}
         return found | ({"unknown": Option("Unknown", np.isnan(params))} if np.isnan(params).any() else {})
     column = standings.columns[key]
     present = {_option(value): value for value, _ in Counter(column.tolist()).most_common(_MOST_OPTIONS)}

@@ -1,5 +1,6 @@
 """A view applied to a board: which rows, in which order, and what the filters hide."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from typing import Any
@@ -58,7 +59,9 @@ class Selection:
         return known[key]
 
 
-def select(snapshot: Snapshot, view: View) -> Selection:
+def select(snapshot: Snapshot, query: Mapping[str, str]) -> Selection:
+    """`query` has the keys of a URL."""
+    view = View.parse(query, snapshot.suites)
     standings = snapshot.standings(view.suite)
     options, nothing = filters.options(standings), np.zeros(len(standings), dtype=bool)
     passing = {
@@ -67,9 +70,8 @@ def select(snapshot: Snapshot, view: View) -> Selection:
     }
     if view.min_params is not None or view.max_params is not None:
         params = standings.columns["params"]
-        bounded = (params >= (view.min_params or 0)) & (
-            params <= (np.inf if view.max_params is None else view.max_params)
-        )
+        most = np.inf if view.max_params is None else view.max_params
+        bounded = (params >= (view.min_params or 0)) & (params <= most)
         passing["size"] = passing.get("size", bounded) & bounded
     searched, hints = snapshot.search(view.suite, view.search, view.weights)
     return Selection(view, standings, standings.ranking(view.weights), searched, hints, passing)

@@ -84,10 +84,8 @@ class Snapshot:
             raise LeaderboardError(
                 "\n".join([f"'{clean(name)}' is {len(found)} entries. Give one of these ids:", *lines])
             )
-        sql = (
-            "SELECT DISTINCT suite FROM store.entries WHERE $1 IN (id, "
-            "lower(model)) OR ends_with(lower(model), '/' || $1)"
-        )
+        sql = """SELECT DISTINCT suite FROM store.entries
+            WHERE $1 IN (id, lower(model)) OR ends_with(lower(model), '/' || $1)"""
         if elsewhere := [key for (key,) in self.query(sql, [clean(wanted)])]:
             hint = f"It is in {listing(sorted(elsewhere))}: choose that suite (--suite)."
         else:
@@ -134,14 +132,8 @@ class Snapshot:
         attempts: dict[str, list[Attempt]] = {}
         for questions, *attempt in rows:
             attempts.setdefault(questions, []).append(Attempt(*attempt))
-        records = (
-            self.query(
-                "SELECT payload, record FROM store.questions WHERE list_contains(?, payload)",
-                [list(attempts)],
-            )
-            if rows
-            else []
-        )
+        sql = "SELECT payload, record FROM store.questions WHERE list_contains(?, payload)"
+        records = self.query(sql, [list(attempts)]) if attempts else []
         return [
             Sheet(msgspec.json.decode(record, type=Questions), tuple(attempts[payload]))
             for payload, record in sorted(records)

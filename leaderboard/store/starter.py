@@ -2,6 +2,7 @@
 
 import csv
 from pathlib import Path
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -28,13 +29,8 @@ def table(suite: Suite) -> Table | None:
     known = {model.name: model for model in map(Describer(described), described.rows)}
     runs, _ = plain.read(figures, [suite], path.name)
     if suite.key != DEFAULT_SUITE:
-        runs = [
-            replace(
-                run,
-                model=replace(known.get(run.model.name, run.model), precision=None, chat_template=None, submitted=None),
-            )
-            for run in runs
-        ]
+        unknown: dict[str, Any] = dict.fromkeys(("precision", "chat_template", "submitted"))  # those were of that run
+        runs = [replace(run, model=replace(known.get(run.model.name, run.model), **unknown)) for run in runs]
     return Table(suite.key, tuple(runs))
 
 

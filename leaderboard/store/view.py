@@ -62,6 +62,7 @@ class View:
         shown = _list(query["columns"]) if "columns" in query else tuple(key for key, c in known.items() if c.shown)
         if len(pins := _list(query.get("pins", ""))) > MAX_PINS:
             raise LeaderboardError(f"At most {MAX_PINS} rows can be pinned.")
+        best_first = known[f"{sort}_raw" if raw and benchmark else sort].descending
         return cls(
             suite=suite.key,
             search=query.get("q", ""),
@@ -70,9 +71,7 @@ class View:
             max_params=_amount(query["max_params"], "max_params") if query.get("max_params") else None,
             weights=_weights(query.get("weights", ""), suite),
             sort=sort,
-            descending=direction == "desc"
-            if direction
-            else known[f"{sort}_raw" if raw and benchmark else sort].descending,
+            descending=direction == "desc" if direction else best_first,
             columns=tuple(_one_of(key, tuple(known), "column") for key in shown),
             pins=pins,
             raw=raw,

@@ -2,33 +2,27 @@
 
 from collections import defaultdict
 from pathlib import PurePosixPath
-from typing import Literal
 
 from leaderboard.readers import Batch
 from leaderboard.readers.setup import without_locations
 from leaderboard.records import Answers, Run, Runs, Sheet, StoredSheet
-from leaderboard.store.events import Imported, Item, Purged, Removed, State, replay
+from leaderboard.store.events import Imported, Item, Purged, Removed, State, Via, replay
 from leaderboard.store.journal import Journal, payload_name
 
 
-def add(
-    journal: Journal,
-    batch: Batch,
-    origin: Literal["file", "hub", "first-run"] = "file",
-    fetched: tuple[str, ...] = (),
-) -> tuple[Item, ...]:
+def add(journal: Journal, batch: Batch, via: Via = "file", fetched: tuple[str, ...] = ()) -> tuple[Item, ...]:
     """Records, as one event, whatever the batch has that the board lacks."""
     state = replay(journal)
     runs = {run.id: run for run in map(without_locations, batch.runs)}
     items = _runs(journal, {run_id: run for run_id, run in runs.items() if run_id not in state.runs})
     for file, table in batch.tables:
         current = state.tables.get(table.suite)
-        if current and origin == "first-run":
+        if current and via == "first-run":
             continue
         payload = journal.save(table)
-        if not current or current.item.payload != payload or (origin == "file" and state.hidden[table.suite]):
-            name = PurePosixPath(file).name if origin == "file" else file
-            items.append(Item("table", payload, suite=table.suite, name=name, origin=origin))
+        if not current or current.item.payload != payload or (via == "file" and state.hidden[table.suite]):
+            name = PurePosixPath(file).name if via == "file" else file
+            items.append(Item("table", payload, suite=table.suite, name=name, origin=via))
     items += [Item("ratings", p) for _, ratings in batch.ratings[-1:] if (p := journal.save(ratings)) != state.ratings]
     items += _answers(journal, state, batch.sheets)
     if items or fetched:

@@ -31,10 +31,7 @@ MOST_A_WEEK = 5
 
 class Queue:
     def __init__(
-        self,
-        journal: Journal,
-        mirror: "Mirror | None",
-        clock: Callable[[], datetime] = lambda: datetime.now(UTC),
+        self, journal: Journal, mirror: "Mirror | None", clock: Callable[[], datetime] = lambda: datetime.now(UTC)
     ) -> None:
         self._journal = journal
         self._mirror = mirror

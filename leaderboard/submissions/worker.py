@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from leaderboard.errors import LeaderboardError
 from leaderboard.hub.client import Hub
 from leaderboard.readers import Batch, Progress, read_inputs
-from leaderboard.records import Sheet
+from leaderboard.records import Model, Sheet
 from leaderboard.scoring import commands
 from leaderboard.scoring.entries import local_entries
 from leaderboard.submissions.checks import form_problems
@@ -35,9 +35,8 @@ class _TakenAway(Exception):
 def calls(
     suite: Suite, request: Request, backend: str = "hf", output: str = "results", weights: str | None = None
 ) -> list[list[str]]:
-    """lm-eval's arguments. The fields are checked again, since records can come from other machines."""
-    if problems := form_problems(request.model):
-        raise LeaderboardError(" ".join(problems))
+    """lm-eval's arguments."""
+    _require_form(request.model)
     model = replace(request.model, name=weights or request.model.name)
     arguments = commands.model_arguments(model) | {"trust_remote_code": "False"}
     found = commands.harness_calls(
@@ -96,18 +95,13 @@ class Worker:
 
     def _evaluate(self, request: Request) -> Batch:
         suite, model = self.suites[request.suite], request.model
-        calls(suite, request)
+        _require_form(model)  # before anything is downloaded
         # lm-eval has one revision for base and adapter alike, so the pinned adapter is fetched first.
         weights = self.hub.weights(model.name, model.revision or "") if model.weight_type != "original" else None
+        own_tasks = ["--include_path", str(self.include_path.resolve())] if self.include_path else []
         with tempfile.TemporaryDirectory() as folder:
             for call in calls(suite, request, self.backend, f"{folder}/results", weights):
-                self._run(
-                    [
-                        *call,
-                        *(("--include_path", str(self.include_path.resolve())) if self.include_path else ()),
-                    ],
-                    Path(folder),
-                )
+                self._run([*call, *own_tasks], Path(folder))
             batch = read_inputs([Path(folder, "results")], self.suites, suite)
         batch.require_whole()
         batch.runs = [replace(run, model=model) for run in batch.runs]
@@ -143,8 +137,7 @@ class Worker:
         if process.returncode:
             lines = self.log.read_bytes()[-20_000:].decode(errors="replace").strip().splitlines()
             cause = next(
-                (line for line in reversed(lines) if re.match(r"[\w.]*(Error|Exception)\b", line)),
-                "".join(lines[-1:]),
+                (line for line in reversed(lines) if re.match(r"[\w.]*(Error|Exception)\b", line)), "".join(lines[-1:])
             )
             ending = (
                 "was killed, perhaps for lack of memory"
@@ -152,6 +145,12 @@ class Worker:
                 else f"ended with status {process.returncode}"
             )
             raise LeaderboardError(f"lm-eval {ending}. {cause}")
+
+
+def _require_form(model: Model) -> None:
+    """The fields are checked again, since records can come from other machines."""
+    if problems := form_problems(model):
+        raise LeaderboardError(" ".join(problems))
 
 
 def _ended(process: "subprocess.Popen[bytes]", seconds: float) -> bool:

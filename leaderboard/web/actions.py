@@ -9,13 +9,7 @@ from leaderboard.records import Model
 from leaderboard.report import uploaded_entries
 from leaderboard.store.events import Marked
 from leaderboard.web.identity import User, on_space
-from leaderboard.web.site import Visit
-
-
-class Refused(LeaderboardError):
-    def __init__(self, status: int, message: str) -> None:
-        super().__init__(message)
-        self.status = status
+from leaderboard.web.site import Refused, Visit
 
 
 class Action(NamedTuple):
@@ -75,7 +69,7 @@ def _mark(mark: Literal["official", "flagged"], on: bool, said: str) -> Action:
 
 def _add_upload(visit: Visit, user: User) -> str:
     upload = visit.required_upload()
-    found = uploaded_entries(upload, visit.board.snapshot().suites, visit.suite)
+    found = uploaded_entries(upload, visit.snapshot.suites, visit.suite)
     runs = [run for entry in found if entry.id == visit["run"] for run in entry.runs]
     if not runs:
         raise LeaderboardError("The upload has no such model. Upload it again.")

@@ -42,16 +42,16 @@ def add_endpoints(site: Site) -> None:
     def rank(files: list[gr.FileData], against: str = "", suite: str = DEFAULT_SUITE) -> dict[str, Any]:
         """Scores, audits and places results files, which are then deleted. `against` names a baseline on the board."""
         with _explaining(), _consumed(files) as streams:
-            batch = site.uploads.read(streams, suite)
-            return placement.rank(
-                board.snapshot(), suite, batch, board.named_side(against, suite) if against else None
-            ).to_dict()
+            batch, snapshot = site.uploads.read(streams, suite), board.snapshot()
+            baseline = comparison.named_side(snapshot, suite, against) if against else None
+            return placement.rank(snapshot, suite, batch, baseline).to_dict()
 
     def compare(entries: list[str], suite: str = DEFAULT_SUITE) -> dict[str, Any]:
         """Two to six entries, by id or name, with each difference and whether it is more than noise."""
         with _explaining():
-            sides = [board.named_side(str(entry), suite) for entry in entries[: comparison.MAX_COMPARED + 1]]
-            return comparison.compare(board.snapshot().suites[suite], sides).to_dict()
+            snapshot, names = board.snapshot(), entries[: comparison.MAX_COMPARED + 1]
+            sides = [comparison.named_side(snapshot, suite, str(name)) for name in names]
+            return comparison.compare(snapshot.suites[suite], sides).to_dict()
 
     for name, endpoint in {"list": list_, "show": show, "rank": rank, "compare": compare}.items():
         api(endpoint, api_name=name, concurrency_limit=2 if name == "rank" else 8)

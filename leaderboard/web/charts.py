@@ -14,21 +14,15 @@ from leaderboard.scoring.standings import Positions, Standings
 Trace = dict[str, Any]
 
 # Okabe and Ito's palette, which stays distinct under colour blindness.
-BLUE, SKY, ORANGE, GREEN, PINK, RED, GREY = (
-    "#0f7fc4",
-    "#56b4e9",
-    "#e69f00",
-    "#009e73",
-    "#cc79a7",
-    "#d55e00",
-    "#8b919c",
-)
+BLUE, SKY, ORANGE, GREEN, PINK, RED = "#0f7fc4", "#56b4e9", "#e69f00", "#009e73", "#cc79a7", "#d55e00"
+GREY = "#8b919c"
 INK = "var(--text)"
 """The theme's colour for text, which the browser fills in."""
 SERIES = (BLUE, ORANGE, GREEN, PINK, RED, SKY)
 TYPE_COLOURS = dict(zip(MODEL_TYPES, (BLUE, SKY, ORANGE, GREEN, PINK, RED, GREY), strict=True)) | {"unknown": GREY}
 DIVERGING = [[0, "#e8894a"], [0.5, "#f7f7f5"], [0.75, "#c5e0f3"], [1, "#3d9bdb"]]  # all light enough for black text
 MOST_POINTS = 700
+FULL_HEIGHT: dict[str, Any] = {"yref": "paper", "y0": 0, "y1": 1}
 
 _AXIS = {"automargin": True, "zeroline": False, "title": {"standoff": 10}, "separatethousands": True}
 TEMPLATE = {
@@ -98,12 +92,8 @@ def models(
         for kind, colour in TYPE_COLOURS.items()
         if len(own := drawn[kinds == kind])
     ]
-    return (
-        traces,
-        f" Where dots would overlap one stands for all ({len(drawn):,} drawn of {len(rows):,})."
-        if len(drawn) < len(rows)
-        else "",
-    )
+    remark = f" Where dots would overlap one stands for all ({len(drawn):,} drawn of {len(rows):,})."
+    return traces, remark if len(drawn) < len(rows) else ""
 
 
 def spread_out(x: Any, y: Any) -> Positions:
@@ -143,15 +133,7 @@ def bars(name: str, x: Sequence[str], y: Sequence[float | None], colour: str, **
 
 def rule_at(x: float, colour: str = GREY, dash: str = "dash") -> dict[str, Any]:
     """A vertical line."""
-    return {
-        "type": "line",
-        "x0": x,
-        "x1": x,
-        "yref": "paper",
-        "y0": 0,
-        "y1": 1,
-        "line": {"color": colour, "width": 2, "dash": dash},
-    }
+    return FULL_HEIGHT | {"type": "line", "x0": x, "x1": x, "line": {"color": colour, "width": 2, "dash": dash}}
 
 
 def note_at(x: float, label: str) -> dict[str, Any]:

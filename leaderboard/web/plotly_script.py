@@ -45,7 +45,8 @@ def trimmed(script: str) -> str | None:
     if not kinds.keys() >= KINDS:
         return None
     main = last[0].replace(last["kinds"], ",".join(call for kind, call in kinds.items() if kind in KINDS))
-    used, waiting = set(), [main]
+    used: set[str] = set()
+    waiting = [main]
     while waiting:
         called = {piece_of[name] for name in _CALL.findall(waiting.pop()) if name in piece_of}
         waiting += called - used

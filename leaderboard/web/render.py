@@ -17,11 +17,7 @@ def render(template: str, **values: object) -> str:
 def _with_code(sentence: str) -> Markup:
     """Sets `this` and --flags as code."""
     return Markup(
-        re.sub(
-            r"`([^`]+)`|(?<![\w-])(--[a-z][\w-]+)",
-            lambda m: f"<code>{m[1] or m[2]}</code>",
-            str(escape(sentence)),
-        )
+        re.sub(r"`([^`]+)`|(?<![\w-])(--[a-z][\w-]+)", lambda m: f"<code>{m[1] or m[2]}</code>", str(escape(sentence)))
     )
 
 
@@ -36,10 +32,5 @@ def _environment() -> jinja2.Environment:
         auto_reload=False,
     )
     environment.globals["phrases"] = phrases
-    environment.filters |= {
-        "points": text.points,
-        "counted": text.count,
-        "n": "{:,}".format,
-        "code": _with_code,
-    }
+    environment.filters |= {"points": text.points, "counted": text.count, "n": "{:,}".format, "code": _with_code}
     return environment

@@ -21,12 +21,20 @@ from leaderboard.web import routes, uploads
 from leaderboard.web.charts import TYPE_COLOURS
 from leaderboard.web.render import render
 from leaderboard.web.site import Site, Visit
-from leaderboard.web.tabs import TABS
+from leaderboard.web.tabs import PANELS, TABS
 from leaderboard.web.window import PAGE
 
 STATIC = Path(__file__).with_name("static")
-_STYLES = ("page.css", "table.css", "panels.css")
-_SCRIPTS = ("state.js", "windows.js", "rows.js", "table.js", "controls.js", "charts.js", "panels.js", "upload.js", "page.js")
+_STYLES = ("page", "table", "panels")
+_SCRIPTS = ("state", "windows", "rows", "table", "controls", "charts", "panels", "upload", "page")
+_LIMITS = {
+    "page": PAGE,
+    "pins": MAX_PINS,
+    "bytes": MAX_BYTES,
+    "files": MAX_FILES,
+    "tooBig": uploads.TOO_BIG,
+    "tooMany": uploads.TOO_MANY,
+}
 
 
 class Shell:
@@ -69,20 +77,18 @@ class Shell:
                 raise LeaderboardError("It names a tab that does not exist.")
             first = routes.table(visit)
         except LeaderboardError as error:
-            visit, notice = (
-                Visit(self._site, {}, None),
-                f"That link could not be followed, so this is the default view. {error}",
+            notice = f"That link could not be followed, so this is the default view. {error}"
+            visit = Visit(
+                self._site, {"suite": visit["suite"]} if visit["suite"] in visit.snapshot.suites else {}, None
             )
             first = routes.table(visit)
-        limits = {
-            "page": PAGE,
-            "pins": MAX_PINS,
-            "bytes": MAX_BYTES,
-            "files": MAX_FILES,
-            "tooBig": uploads.TOO_BIG,
-            "tooMany": uploads.TOO_MANY,
+        start = {
+            "window": first,
+            "status": routes.status(visit),
+            "notice": notice,
+            "limits": _LIMITS,
+            "panels": [*PANELS],
         }
-        start = {"window": first, "status": routes.status(visit), "notice": notice, "limits": limits}
         return render(
             "shell",
             start=start,
@@ -90,11 +96,11 @@ class Shell:
             types=MODEL_TYPES,
             colours=TYPE_COLOURS,
             formats=FORMATS,
-            css=_joined(_STYLES),
-            js=_joined(_SCRIPTS),
+            css=_joined(_STYLES, "css"),
+            js=_joined(_SCRIPTS, "js"),
         )
 
 
 @cache
-def _joined(names: tuple[str, ...]) -> str:
-    return "\n".join((STATIC / name).read_text(encoding="utf-8") for name in names)
+def _joined(names: tuple[str, ...], kind: str) -> str:
+    return "\n".join((STATIC / f"{name}.{kind}").read_text(encoding="utf-8") for name in names)

@@ -8,11 +8,20 @@ from leaderboard.board import Board
 from leaderboard.errors import LeaderboardError
 from leaderboard.readers import Batch
 from leaderboard.scoring.standings import Standings
-from leaderboard.store.selection import Selection
+from leaderboard.store.selection import Selection, select
+from leaderboard.store.snapshot import Snapshot
 from leaderboard.suites import DEFAULT_SUITE, Suite
 from leaderboard.web.identity import Identity, User
 from leaderboard.web.keeper import Keeper
 from leaderboard.web.uploads import Uploads
+
+
+class Refused(LeaderboardError):
+    """With an HTTP status other than 400."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
 
 
 class Site:
@@ -43,8 +52,13 @@ class Visit:
         return self.site.board
 
     @cached_property
+    def snapshot(self) -> Snapshot:
+        """One for the whole visit, so that an import in the meantime cannot mix two boards in a reply."""
+        return self.board.snapshot()
+
+    @property
     def standings(self) -> Standings:
-        return self.board.snapshot().standings(self["suite"] or DEFAULT_SUITE)
+        return self.snapshot.standings(self["suite"] or DEFAULT_SUITE)
 
     @property
     def suite(self) -> Suite:
@@ -52,7 +66,7 @@ class Visit:
 
     @cached_property
     def selection(self) -> Selection:
-        return self.board.select(self.params)
+        return select(self.snapshot, self.params)
 
     @property
     def upload(self) -> Batch | None:
@@ -60,5 +74,5 @@ class Visit:
 
     def required_upload(self) -> Batch:
         if (upload := self.upload) is None:
-            raise LeaderboardError("Your upload was kept for an hour at most, and is gone. Upload it again.")
+            raise Refused(410, "Your upload was kept for an hour at most, and is gone. Upload it again.")
         return upload

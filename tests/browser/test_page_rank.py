@@ -22,9 +22,16 @@ def test_the_example_on_the_starter_and_no_other_visitor_sees_it(visit, starter)
     expect(page.locator(".verdict")).to_contain_text(re.compile(r"8\.72.*of 64", re.DOTALL))
     for text in ("25.19", "10.35", "1.21", "2.24", "3.76", "9.57", "(yours)", "This model"):
         expect(page.locator(REPORT)).to_contain_text(text)
+    page.wait_for_url("**tab=rank")
+    page.reload()
+    expect(page.locator(".verdict")).to_contain_text("8.72")
     other = visit(starter, page.url)
     expect(other.get_by_role("button", name="Try an example")).to_be_visible()
     expect(other.locator(REPORT)).to_be_empty()
+    other.evaluate("sessionStorage.setItem('upload', 'expired')")
+    other.reload()
+    expect(other.locator(REPORT)).to_contain_text("Upload it again")
+    assert other.evaluate("sessionStorage.getItem('upload')") == ""
 
 
 def test_a_real_upload_on_the_final_board(visit, final, corpus):

@@ -3,6 +3,7 @@ import re
 import pandas as pd
 import pytest
 from builders import HOSTILE
+from harness import until
 from playwright.sync_api import expect
 
 from leaderboard import Board
@@ -16,8 +17,7 @@ def shows(page, server, *search, **view):
     ids = Board(server.home).list(*search, **view)["id"].tolist()[:15]
     assert ids
     page.wait_for_function(
-        "([rows, ids]) => [...document.querySelectorAll(rows)].slice(0, "
-        "15).map(row => row.dataset.id).join() == ids.join()",
+        "([rows, ids]) => [...document.querySelectorAll(rows)].slice(0, 15).map(r => r.dataset.id).join() == ids",
         arg=[ROWS, ids],
     )
 
@@ -32,7 +32,6 @@ def test_the_first_screen_on_the_starter(visit, starter):
     expect(page.locator(ROWS).first).to_contain_text("calme-3.2-instruct-78b")
     expect(page.locator(ROWS).nth(13)).to_be_in_viewport(ratio=1)
     expect(page.get_by_role("columnheader", name="MMLU-Pro")).to_be_in_viewport(ratio=1)
-    assert not page.evaluate("performance.getEntriesByType('resource').some(r => /plotly/i.test(r.name))")
     page.get_by_role("button", name="GPQA").click()
     page.get_by_role("searchbox").fill("qwen2.5 instruct")
     shows(page, starter, "qwen2.5 instruct", sort="gpqa")
@@ -44,6 +43,7 @@ def test_the_table_works_before_gradio_has_started(browser, made_up):
     page.goto(made_up.url)
     page.get_by_role("searchbox").fill("gemma")
     shows(page, made_up, "gemma")
+    assert not page.evaluate("performance.getEntriesByType('resource').some(r => /plotly/i.test(r.name))")
     page.close()
 
 
@@ -71,6 +71,34 @@ def test_every_column_sorts_both_ways_over_the_whole_board(visit, made_up):
             )
             direction = header.get_attribute("aria-sort").removesuffix("ending")
             shows(page, made_up, sort=f"{header.get_attribute('data-key')}:{direction}")
+
+
+def test_a_sort_fetched_ahead_needs_no_request_and_is_not_used_for_another_search(visit, made_up):
+    page = visit(made_up)
+    with page.expect_request_finished(lambda request: "sorts?q=qwen" in request.url):
+        page.get_by_role("searchbox").fill("qwen")
+    page.wait_for_timeout(200)
+    page.route("**/board/window?offset=0*", lambda route: route.abort())
+    page.get_by_role("button", name="GPQA").click()
+    shows(page, made_up, "qwen", sort="gpqa")
+    page.unroute_all()
+    page.get_by_role("searchbox").fill("gemma")
+    page.get_by_role("button", name="MATH").click()
+    shows(page, made_up, "gemma", sort="math")
+
+
+def test_a_refilled_row_keeps_nothing_of_its_last_model(visit, made_up):
+    page, fresh = visit(made_up, "q=hacked"), visit(made_up, "q=qwen&sort=params")
+    page.get_by_role("searchbox").fill("qwen")
+    page.get_by_role("button", name="Size (B)").click()
+    shows(page, made_up, "qwen", sort="params")
+    contents = """rows => rows.slice(0, 15).flatMap(row => [...row.querySelectorAll('*')]).map(
+        e => [e.textContent, ...[...e.attributes].map(a => a.name + a.value).sort()].join())"""
+    until(lambda: page.locator(ROWS).evaluate_all(contents) == fresh.locator(ROWS).evaluate_all(contents), 10)
+    first = Board(made_up.home).list("qwen", sort="params").iloc[0]
+    expect(page.locator(f"{ROWS} .hub").first).to_have_attribute("href", f"https://huggingface.co/{first['model']}")
+    widths = re.findall(r"h(\d+)", page.locator(f"{ROWS} .bars path").first.get_attribute("d"))
+    assert int(widths[0]) == pytest.approx(first["average"] / 100 * 80, abs=0.6)
 
 
 def test_filters_count_announce_and_clear(visit, made_up):
@@ -140,6 +168,13 @@ def test_a_hostile_or_outdated_link_gives_the_default_view(visit, made_up, query
     expect(page.locator("#notices")).to_contain_text("default view")
     shows(page, made_up)
     assert page.url == f"{made_up.url}/"
+
+
+def test_an_outdated_link_keeps_its_suite(visit, starter):
+    page = visit(starter, "suite=instruct&sort=gone")
+    expect(page.locator("#notices")).to_contain_text("default view")
+    shows(page, starter, suite="instruct")
+    assert page.url == f"{starter.url}/?suite=instruct"
 
 
 def test_downloads_hold_all_matching_rows(visit, made_up):

@@ -43,6 +43,13 @@ def test_raw_against_normalized_trends_and_about(visit, starter):
     page.get_by_role("tab", name="Trends").click()
     page.get_by_label("Score", exact=False).locator("visible=true").first.select_option("math")
     expect(page.locator("figure", has_text="MATH against size").locator(".annotation").first).to_be_visible()
+    front = page.locator("figure", has_text="MATH against size").locator(".trace .point").last
+    front.hover(force=True)
+    name = Board(starter.home).list(sort="math")["model"][0]
+    expect(page.locator(".hovertext")).to_contain_text(name)
+    front.click(force=True)
+    expect(page.get_by_role("dialog")).to_contain_text(name)
+    page.keyboard.press("Escape")
     page.get_by_label("Choose another tuned model").fill("Meta-Llama-3-70B-Instruct")
     page.keyboard.press("Enter")
     expect(page.get_by_role("row", name="GPQA").filter(has_text="-14.77")).to_be_visible()

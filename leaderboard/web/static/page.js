@@ -29,7 +29,7 @@ async function poll() {
   drawStatus();
   if (changed) loadTable({ keepScroll: true });
   if (changed) refreshPanels(true);
-  else if (currentTab() === "queue" && panels.has("queue")) {
+  else if (currentTab() === "queue") {
     panels.get("queue").key = null;
     loadPanel("queue");
   }
@@ -72,7 +72,7 @@ function applyTheme(dark) {
 
 // What page.py's components call.
 window.leaderboard = {
-  mount: (name, element) => (name === "board" ? adoptBoard($(".board-host", element)) : mountPanel(name, $(".panel", element))),
+  mount: (name, element) => (name === "board" ? adoptBoard($(".board-host", element)) : mountPanel(name, $(".lb", element))),
   opened(name) {
     // Gradio announces its first tab as it starts, before the URL's has been opened.
     const selected = $("#tabs [role=tab][aria-selected=true]")?.dataset.tabId;
@@ -89,7 +89,8 @@ listeners.push((changed) => {
     drawStatus();
   }
 });
-on("click", "#tabs [role=tab]", ({ dataset: { tabId } }) => chooseTab(tabId)); // sooner than Gradio tells of it
+// In the capturing phase, so that the server works on a tab while Gradio opens it.
+addEventListener("click", ({ target }) => target.matches("#tabs [role=tab]") && loadPanel(target.dataset.tabId), true);
 on("click", ".early-tabs span", ({ dataset: { tab } }) => chooseTab(tab));
 $("#suite").onchange = ({ target }) => set({ suite: target.value });
 $("#copy-link").onclick = () => copy(pageUrl(), upload ? "Link copied. It opens this view, without your upload." : "Link copied. It opens this view.");
@@ -104,7 +105,7 @@ matchMedia("(prefers-color-scheme: dark)").addEventListener("change", ({ matches
 setInterval(() => document.hidden || poll(), POLL_MILLISECONDS);
 
 if (start.notice) {
-  for (const key of [...params.keys()]) if (key !== "__theme") params.delete(key);
+  for (const key of [...params.keys()]) if (key !== "__theme" && (key !== "suite" || params.get(key) !== status.suite)) params.delete(key);
   history.replaceState(null, "", pageUrl());
 }
 const theme = params.get("__theme");
@@ -113,6 +114,6 @@ useWindow(start.window);
 drawControls();
 drawStatus();
 openTab();
-panels.set("details", { element: $(".panel", dialog), turn: 0 });
+mountPanel("details", dialog);
 showDetails();
 refreshPanels();

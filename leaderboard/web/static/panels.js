@@ -2,15 +2,13 @@
 
 const CHARTED = ["rank", "compare", "normalization", "correlations", "trends"];
 const dialog = $("#details");
-const panels = new Map(); // by name: { element, key, html, turn }
+// Each is { element, key, html, turn }. One can be filled before Gradio has drawn the tab that will hold it.
+const panels = new Map(start.panels.map((name) => [name, { element: make("div", { class: "panel", "data-panel": name }), turn: 0 }]));
 let changes = 0; // goes up whenever the server's data may have changed
 
 const currentTab = () => params.get("tab") ?? "board";
 
-function mountPanel(name, element) {
-  panels.set(name, { element, turn: 0 });
-  refreshPanels();
-}
+const mountPanel = (name, host) => host.append(panels.get(name).element);
 
 function refreshPanels(changed = false) {
   if (changed) changes++;
@@ -65,7 +63,7 @@ function replaceContent(element, html) {
 function showDetails() {
   if (!params.has("entry")) return dialog.close();
   if (dialog.open) return;
-  replaceContent($(".panel", dialog), "");
+  replaceContent(panels.get("details").element, "");
   Object.assign(panels.get("details"), { key: null, html: null });
   dialog.showModal();
 }

@@ -5,7 +5,7 @@ const VIEW_KEYS = ["suite", "q", "weights", "sort", "columns", "pins", "scale", 
 
 const params = new URLSearchParams(location.search);
 const listeners = [];
-let upload = ""; // the secret key to this visitor's upload, which never goes into the URL
+let upload = remembered() ?? ""; // the secret key to this visitor's upload, which never goes into the URL
 let urlTimer;
 
 const $ = (selector, root = document) => root.querySelector(selector);
@@ -21,6 +21,16 @@ function make(tag, attributes = {}, ...children) {
   }
   element.append(...children.filter(Boolean));
   return element;
+}
+
+/** Reads the upload's key from this browser tab's storage, after writing it there if one is given. */
+function remembered(key) {
+  try {
+    if (key !== undefined) sessionStorage.setItem("upload", key);
+    return sessionStorage.getItem("upload");
+  } catch {
+    return key; // a frame, such as a Space's, may be refused storage
+  }
 }
 
 const listParam = (key) => (params.get(key) ?? "").split(",").filter(Boolean);
@@ -65,6 +75,7 @@ async function ask(path, options) {
   }
   if (response.ok) return response;
   const reply = await response.json().catch(() => ({}));
+  if (response.status === 410) remembered(""); // the upload has expired, so a reload starts afresh
   throw new Error(reply.error ?? `The server failed (${response.status}). Try again; its log says why.`);
 }
 

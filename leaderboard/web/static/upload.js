@@ -20,7 +20,7 @@ async function receive(send) {
 
 function useUpload(key) {
   if (upload) post("upload/forget").catch(() => {}); // it would expire anyway
-  upload = key;
+  upload = remembered(key);
   const compare = listParam("compare").filter((name) => !name.startsWith("upload:"));
   set({ run: null, against: null, compare: compare.join(",") || null });
   refreshPanels();

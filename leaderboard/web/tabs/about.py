@@ -9,9 +9,5 @@ def panel(visit: Visit) -> str:
     suite = visit.suite
     commands = {key: reproduce(suite, [key]) for key in suite.benchmarks}
     return render(
-        "about",
-        suite=suite,
-        standings=visit.standings,
-        commands=commands,
-        whole=reproduce(suite, suite.benchmarks),
+        "about", suite=suite, standings=visit.standings, commands=commands, whole=reproduce(suite, suite.benchmarks)
     )

@@ -1,14 +1,21 @@
 """Compare: two to six entries, an upload among them."""
 
 from leaderboard import phrases
-from leaderboard.analysis.comparison import MAX_COMPARED, UPLOADED, Comparison, Side, compare, distinct_labels
+from leaderboard.analysis.comparison import (
+    MAX_COMPARED,
+    UPLOADED,
+    Comparison,
+    Side,
+    compare,
+    distinct_labels,
+    named_side,
+)
 from leaderboard.errors import LeaderboardError
 from leaderboard.phrases import Cells
 from leaderboard.scoring.difference import LETTERS
-from leaderboard.scoring.entries import local_entries
-from leaderboard.scoring.matching import Contents
+from leaderboard.scoring.entries import fitting_entries
 from leaderboard.suites import Suite
-from leaderboard.text import points
+from leaderboard.text import count, points
 from leaderboard.web import charts
 from leaderboard.web.render import render
 from leaderboard.web.site import Visit
@@ -21,13 +28,13 @@ def panel(visit: Visit) -> str:
     sides: dict[str, Side] = {}
     for name in wanted[:MAX_COMPARED]:
         try:
-            entry, sheets = sides[name] = visit.board.named_side(name, suite.key, upload)
+            entry, sheets = sides[name] = named_side(visit.snapshot, suite.key, name, upload)
             if visit["subtasks"]:
                 sides[name] = visit.board.explained(entry, suite.key), sheets
         except LeaderboardError as error:
             problems.append(str(error))
     entries = [entry for entry, _ in sides.values()]
-    uploaded = local_entries(suite, (run for run in upload.runs if Contents(run).fits(suite)))[:12] if upload else []
+    uploaded = fitting_entries(suite, upload.runs)[:12] if upload else []
     found = compare(suite, list(sides.values())) if len(sides) > 1 else None
     return render(
         "compare",
@@ -70,18 +77,12 @@ def _bars(suite: Suite, found: Comparison) -> charts.Chart:
         traces.append(trace | {"name": f"{letter}: {charts.short(entry.model)}"})
     beyond = sum(bool(gap.beyond_noise) for gap in found.benchmarks.values())
     caption = (
-        f"A and B differ by more than noise on {beyond} of the {len(found.benchmarks)} benchmarks that both have; "
+        f"A and B differ by more than noise on {beyond} of {count(len(found.benchmarks), 'benchmark')} that both have; "
         "whiskers are 95% intervals."
     )
     order = [charts.text(suite.label(key)) for key in ("average", *suite.benchmarks)]
     return charts.chart(
-        "Scores",
-        caption,
-        traces,
-        "Benchmark",
-        "Normalized score",
-        barmode="group",
-        xaxis={"categoryarray": order},
+        "Scores", caption, traces, "Benchmark", "Normalized score", barmode="group", xaxis={"categoryarray": order}
     )
 
 
@@ -125,7 +126,7 @@ def _radar(suite: Suite, found: Comparison) -> charts.Chart | None:
         "Benchmark",
         "Normalized score",
         polar=polar,
-        margin={"l": 60, "r": 60, "t": 40, "b": 30},
+        margin={"l": 60, "r": 60, "t": 48, "b": 30},
     )
 
 

@@ -2,32 +2,25 @@
 
 from itertools import combinations
 
-from leaderboard.analysis.correlations import METHODS, MIN_MODELS, Correlation, Variables
+from leaderboard.analysis.correlations import METHODS, MIN_MODELS, Correlation, Correlations, Variables, variables_of
 from leaderboard.phrases import span
 from leaderboard.web import charts
 from leaderboard.web.render import render
 from leaderboard.web.site import Visit
 
-Found = dict[tuple[str, str], Correlation]
-
 
 def panel(visit: Visit) -> str:
     selection, method = visit.selection, visit.choice("method", METHODS)
-    variables = visit.board.variables(selection)
+    variables = variables_of(visit.snapshot, selection)
     found = variables.correlate(method)
-    own = [key for key, variable in variables.by_key.items() if not variable.suite]
+    own = variables.own
     foreign = [key for key in variables.by_key if key not in own]
     pairs = sorted(
         (pair for pair in combinations(variables.by_key, 2) if found[pair].r is not None),
         key=lambda pair: -(found[pair].r or 0),
     )
     benchmarks = [pair for pair in pairs if set(pair) <= visit.suite.benchmarks.keys()] or pairs
-    values: dict[str, object] = {
-        "selection": selection,
-        "method": method,
-        "least": MIN_MODELS,
-        "heatmap": None,
-    }
+    values: dict[str, object] = {"selection": selection, "method": method, "least": MIN_MODELS, "heatmap": None}
     if pairs:
         x, y = (
             visit.choice(axis, (default, *variables.by_key)) for axis, default in zip("xy", benchmarks[0], strict=True)
@@ -60,7 +53,7 @@ def _figures(found: Correlation) -> str:
 def _heatmap(
     title: str,
     variables: Variables,
-    found: Found,
+    found: Correlations,
     across: list[str],
     down: list[str],
     pairs: list[tuple[str, str]],

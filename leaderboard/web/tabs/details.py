@@ -7,7 +7,7 @@ from leaderboard.web.site import Visit
 
 
 def panel(visit: Visit) -> str:
-    snapshot, suite, problem = visit.board.snapshot(), visit.suite, None
+    snapshot, suite, problem = visit.snapshot, visit.suite, None
     entry = snapshot.entry(suite.key, snapshot.find(suite.key, visit["entry"]))
     fetchable = entry.source == "published" and bool(suite.published and suite.published.results)
     if fetchable and visit["subtasks"]:
@@ -17,11 +17,5 @@ def panel(visit: Visit) -> str:
             problem = str(error)
     found = details(snapshot, suite.key, entry)
     return render(
-        "details",
-        suite=suite,
-        d=found,
-        name=entry.model.name,
-        fetchable=fetchable,
-        problem=problem,
-        user=visit.user,
+        "details", suite=suite, d=found, name=entry.model.name, fetchable=fetchable, problem=problem, user=visit.user
     )

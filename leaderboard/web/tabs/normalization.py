@@ -11,8 +11,6 @@ from leaderboard.web import charts
 from leaderboard.web.render import render
 from leaderboard.web.site import Visit
 
-_MOVERS = 5
-
 
 def panel(visit: Visit) -> str:
     standings = visit.standings
@@ -27,18 +25,9 @@ def panel(visit: Visit) -> str:
         distributions=[_distribution(standings, str(key), raw[str(key)], row) for key, row in difficulty.iterrows()],
         hardest=_hardest(standings, difficulty) if len(difficulty) > 1 else None,
         shift=_shift(standings, shift) if len(shift) > 1 else None,
-        movers=movers(shift),
+        movers=normalization.movers(shift),
         one=_one_model(standings, at, {key: values[at] for key, values in raw.items() if not np.isnan(values[at])}),
     )
-
-
-def movers(ranks: pd.DataFrame) -> list[tuple[int, ...]]:
-    """The biggest risers, then fallers, of a frame of two ranks and a `move`: position, ranks and move."""
-    risers, fallers = (
-        ranks[ranks["move"] > 0].nlargest(_MOVERS, "move"),
-        ranks[ranks["move"] < 0].nsmallest(_MOVERS, "move"),
-    )
-    return [tuple(map(int, row)) for row in pd.concat([risers, fallers]).itertuples()]
 
 
 def _distribution(standings: Standings, key: str, raw: Floats, row: "pd.Series[float]") -> charts.Chart:
@@ -103,10 +92,8 @@ def _shift(standings: Standings, shift: pd.DataFrame) -> charts.Chart:
 
 
 def _one_model(standings: Standings, at: int, raw: dict[str, float]) -> charts.Chart:
-    labels, lost = (
-        [standings.suite.label(key) for key in raw],
-        {key: value - standings.counted[key][at] for key, value in raw.items()},
-    )
+    labels = [standings.suite.label(key) for key in raw]
+    lost = {key: value - standings.counted[key][at] for key, value in raw.items()}
     traces = [
         charts.bars("Raw", labels, list(raw.values()), charts.ORANGE),
         charts.bars("Normalized", labels, [standings.counted[key][at] for key in raw], charts.BLUE),

@@ -1,4 +1,4 @@
-"""The part of Trends on what tuning did."""
+"""What tuning did: each model minus its base, and scores by model type."""
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,6 @@ _BOX = {"lowerfence": 0.05, "q1": 0.25, "median": 0.5, "q3": 0.75, "upperfence":
 
 
 def section(visit: Visit) -> dict[str, object]:
-    """Its values for the template."""
     standings, tuning = visit.selection.standings, trends.tuning(visit.selection)
     tuned = _tuned_model(visit, tuning)
     return {
@@ -93,9 +92,8 @@ def _pairs(standings: Standings, tuning: pd.DataFrame, tuned: int | None) -> tup
         ]
         for key in (*standings.suite.benchmarks, "average")
     ]
-    return f"{standings.label(tuned)} minus {standings.label(int(tuning['base'][tuned]))}", Cells(
-        ["Benchmark", "Pairs", "Median change", "This model"], rows
-    )
+    title = f"{standings.label(tuned)} minus {standings.label(int(tuning['base'][tuned]))}"
+    return title, Cells(["Benchmark", "Pairs", "Median change", "This model"], rows)
 
 
 def _by_type(selection: Selection) -> charts.Chart | None:

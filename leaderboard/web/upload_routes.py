@@ -1,0 +1,74 @@
+"""The routes by which a visitor's upload comes, is renamed, is downloaded as a report, and goes."""
+
+import msgspec
+from anyio import to_thread
+from starlette.datastructures import UploadFile
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from leaderboard import phrases
+from leaderboard.environment import shipped
+from leaderboard.errors import LeaderboardError
+from leaderboard.readers.decode import MAX_BYTES, MAX_FILES
+from leaderboard.suites import DEFAULT_SUITE
+from leaderboard.text import clean
+from leaderboard.web import uploads
+from leaderboard.web.routing import as_json, explaining, route
+from leaderboard.web.site import Refused, Site, Visit
+from leaderboard.web.tabs import rank
+
+_FORM_OVERHEAD = 2**20
+
+
+def routes(site: Site) -> list[Route]:
+    handlers = {"example": _example, "rename": _rename, "forget": _forget, "report": _report}
+    return [
+        Route("/board/upload", explaining(lambda request: _upload(site, request)), methods=["POST"]),
+        *(route(site, "POST", f"/board/upload/{name}", handler) for name, handler in handlers.items()),
+    ]
+
+
+async def _upload(site: Site, request: Request) -> Response:
+    length = request.headers.get("content-length", "")
+    if not length.isdecimal() or int(length) > MAX_BYTES + _FORM_OVERHEAD:
+        raise Refused(413, uploads.TOO_BIG)
+    try:
+        # The form's files have no names on disk, and go when it closes.
+        async with request.form(max_files=MAX_FILES, max_fields=4) as form:
+            streams = [
+                (item.filename or "upload", item.file) for item in form.getlist("files") if isinstance(item, UploadFile)
+            ]
+            batch = await to_thread.run_sync(site.uploads.read, streams, str(form.get("suite") or DEFAULT_SUITE))
+            return as_json({"upload": site.uploads.keep(batch, str(form.get("upload", "")))})
+    except HTTPException as error:
+        problem = uploads.TOO_MANY if "files" in error.detail else f"The upload was not readable: {error.detail}"
+        raise LeaderboardError(problem) from None
+
+
+def _example(visit: Visit) -> Response:
+    with shipped("data/example.json").open("rb") as stream:
+        batch = visit.site.uploads.read([("example.json", stream)], visit.suite.key)
+    batch.notes.append(
+        "The example has this model's published figures of June 2024. Its row on the board was partly re-scored later."
+    )
+    return as_json({"upload": visit.site.uploads.keep(batch), "suite": DEFAULT_SUITE})
+
+
+def _rename(visit: Visit) -> Response:
+    if not clean(visit["name"]):
+        raise LeaderboardError("Type a name first.")
+    return as_json({"run": visit.required_upload().rename(visit["run"], visit["name"])})
+
+
+def _forget(visit: Visit) -> Response:
+    visit.site.uploads.forget(visit["upload"])
+    return as_json({})
+
+
+def _report(visit: Visit) -> Response:
+    report = rank.report(visit, visit.required_upload())
+    if visit["format"] == "markdown":
+        return Response(phrases.as_markdown(visit.suite, report), media_type="text/markdown")
+    return Response(msgspec.json.format(msgspec.json.encode(report)), media_type="application/json")
