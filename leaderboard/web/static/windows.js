@@ -3,12 +3,13 @@
 const STILL_MILLISECONDS = 250;
 
 let shown = start.window; // the reply for the present view
+let shownQuery; // that view's keys; the URL's run ahead of them while a reply is awaited
 let pages = new Map(); // its rows by offset, or null while they are on their way
 let sorted = new Map(); // by query: the reply that a click on a header would get
 let asked = 0;
 let stillTimer;
 
-const askRows = (route, more) => ask(`${route}?${viewQuery(more)}`).then((response) => response.json());
+const askRows = (route, query) => ask(`${route}?${query}`).then((response) => response.json());
 const pageOf = (index) => index - (index % start.limits.page);
 
 /** `onlySort` says that nothing else has changed, in the view or on the server. */
@@ -17,7 +18,7 @@ async function loadTable({ keepScroll = false, onlySort = false } = {}) {
   clearTimeout(stillTimer);
   if (!onlySort) sorted = new Map();
   try {
-    const reply = sorted.get(String(viewQuery())) ?? (await askRows("window", { offset: keepScroll ? pageOf(topRow()) : 0 }));
+    const reply = sorted.get(String(viewQuery())) ?? (await askRows("window", viewQuery({ offset: keepScroll ? pageOf(topRow()) : 0 })));
     if (turn !== asked) return;
     if (!keepScroll) scrollToTop();
     useWindow(reply);
@@ -28,6 +29,7 @@ async function loadTable({ keepScroll = false, onlySort = false } = {}) {
 
 function useWindow(reply) {
   shown = reply;
+  shownQuery = String(viewQuery());
   pages = new Map([[reply.offset, reply.rows]]);
   drawTable();
   stillTimer = setTimeout(lookAhead, STILL_MILLISECONDS);
@@ -40,10 +42,9 @@ async function needRow(index) {
   const [into, offset] = [pages, pageOf(index)];
   if (index >= shown.length || into.has(offset)) return;
   into.set(offset, null);
-  const turn = asked;
   try {
-    const reply = await askRows("window", { offset });
-    if (turn !== asked || into !== pages) return into.delete(offset);
+    const reply = await askRows("window", `offset=${offset}&${shownQuery}`);
+    if (into !== pages) return;
     if (reply.version !== shown.version) return loadTable({ keepScroll: true });
     into.set(offset, reply.rows);
     drawRows();
@@ -59,7 +60,7 @@ async function lookAhead() {
   needRow(pageOf(topRow()) + start.limits.page);
   const queries = new Map(base.columns.map(nextSort).map((sort) => [sort, String(viewQuery({ sort }))]).filter(([, query]) => !into.has(query)));
   if (!queries.size || navigator.connection?.saveData) return;
-  const reply = await askRows("sorts", { sorts: [...queries.keys()] }).catch(() => null); // a click then asks for itself
+  const reply = await askRows("sorts", viewQuery({ sorts: [...queries.keys()] })).catch(() => null); // a click then asks for itself
   if (reply?.version !== base.version) return;
   for (const [sort, order] of Object.entries(reply.orders)) {
     const [key, direction] = sort.split(":");
