@@ -144,6 +144,8 @@ def test_every_tab_renders_valid_titled_charts_on_any_board(board, home, suite, 
         page = panel(Visit(site, params, User("owner", True)))
         assert not re.search(r"\b(nan|None|NaT)\b", re.sub("<[^>]*>", " ", page).replace("None of", "")), name
         for figure in (json.loads(html.unescape(spec)) for spec in re.findall('data-plot="([^"]*)"', page)):
-            layout = go.Figure(json.loads(json.dumps(figure).replace(charts.INK, "black"))).layout
+            layout = go.Figure(
+                json.loads(json.dumps(figure).replace(charts.INK, "black").replace(charts.PAPER, "white"))
+            ).layout
             assert {trace["type"] for trace in figure["data"]} <= {"scatter", *plotly_script.KINDS}
             assert layout.xaxis.title.text and layout.yaxis.title.text

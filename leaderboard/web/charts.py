@@ -16,8 +16,8 @@ Trace = dict[str, Any]
 # Okabe and Ito's palette, which stays distinct under colour blindness.
 BLUE, SKY, ORANGE, GREEN, PINK, RED = "#0f7fc4", "#56b4e9", "#e69f00", "#009e73", "#cc79a7", "#d55e00"
 GREY = "#8b919c"
-INK = "var(--text)"
-"""The theme's colour for text, which the browser fills in."""
+INK, PAPER = "var(--text)", "var(--page)"
+"""The theme's colours for text and its ground, which the browser fills in."""
 SERIES = (BLUE, ORANGE, GREEN, PINK, RED, SKY)
 TYPE_COLOURS = dict(zip(MODEL_TYPES, (BLUE, SKY, ORANGE, GREEN, PINK, RED, GREY), strict=True)) | {"unknown": GREY}
 DIVERGING = [[0, "#e8894a"], [0.5, "#f7f7f5"], [0.75, "#c5e0f3"], [1, "#3d9bdb"]]  # all light enough for black text

@@ -22,7 +22,7 @@ async function drawChart(element) {
   await new Promise((resolve) => setTimeout(resolve)); // one chart a turn, so that the page stays alive
   if (!element.isConnected) return;
   const colour = (name) => getComputedStyle(element).getPropertyValue(name);
-  const { data, layout } = JSON.parse(element.dataset.plot.replaceAll('"var(--text)"', `"${colour("--text")}"`));
+  const { data, layout } = JSON.parse(element.dataset.plot.replace(/"var\((--text|--page)\)"/g, (_, name) => `"${colour(name)}"`));
   const lines = { gridcolor: colour("--line"), linecolor: colour("--line"), zerolinecolor: colour("--muted") };
   const theme = layout.template.layout;
   theme.font.color = colour("--muted");

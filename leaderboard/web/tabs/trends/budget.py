@@ -55,7 +55,8 @@ def _cost(selection: Selection, cost: str, key: str) -> tuple[charts.Chart, list
             "xanchor": "right" if math.log10(front["cost"][at]) > (3 * reach[0] + reach[1]) / 4 else "left",
             "arrowwidth": 1,
             "arrowcolor": charts.GREY,
-            "font": {"size": 10},
+            "bgcolor": charts.PAPER,
+            "font": {"size": 10, "color": charts.INK},
         }
         for at in _apart(front, leaps)
     ]
