@@ -14,7 +14,8 @@ run: install
 
 install: .venv/installed
 
-test: lint browser
+test: .venv/installed-dev
+	$(MAKE) --no-print-directory -j 2 lint browser
 	$(BIN)/pytest -n 2 $(ARGS)
 
 lint: .venv/installed-dev

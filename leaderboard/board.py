@@ -71,8 +71,7 @@ class Board:
         """The table, a row an entry."""
         import pandas as pd
 
-        spelled = ",".join(f"{key}={weight}" for key, weight in (weights or {}).items())
-        return pd.DataFrame(export.table(self.select(View.query(suite, search, sort, spelled, filters)), limit))
+        return pd.DataFrame(export.table(self.select(View.query(suite, search, sort, weights, filters)), limit))
 
     def rank(self, results: Inputs, *, against: Input | None = None, suite: str = DEFAULT_SUITE) -> Report:
         """Scores results and places them on the board. Nothing is stored."""

@@ -89,14 +89,14 @@ class Benchmark(_Section, frozen=True):
     @cached_property
     def task_names(self) -> dict[str, tuple[str, ...]]:
         """For each part, the slugs of the task names that it goes by."""
-        return {part: tuple(slug(t.replace("{}", part)) for t in _many(self.task)) for part in self.parts}
+        return {part: tuple(slug(t.replace("{}", part)) for t in many(self.task)) for part in self.parts}
 
     @cached_property
     def metric_keys(self) -> tuple[tuple[str, ...], ...]:
         """For each value in a part's mean, the `metric,filter` keys that can supply it, best first."""
         groups: list[tuple[str, ...]] = [(metric,) for metric in self.mean_of]
-        groups = groups or [_many(self.metric)]
-        return tuple(tuple(f"{m},{f}" for m in group for f in _many(self.filter)) for group in groups)
+        groups = groups or [many(self.metric)]
+        return tuple(tuple(f"{m},{f}" for m in group for f in many(self.filter)) for group in groups)
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -110,7 +110,7 @@ class Benchmark(_Section, frozen=True):
         """What `lm_eval --tasks` calls it; None when another tool runs it."""
         if self.run or not self.task:
             return self.run
-        return ",".join(_many(self.task)[0].replace("{}", part) for part in self.parts)
+        return ",".join(many(self.task)[0].replace("{}", part) for part in self.parts)
 
     @property
     def perfect(self) -> float:
@@ -239,7 +239,7 @@ def _benchmark(key: str, section: object) -> Benchmark:
     b = _convert({"label": key, **section, "key": key}, Benchmark, where)
     if b.min >= b.max:
         raise _mistake(f"{where}.max", "must be above min")
-    if b.task and any(("{}" in task) != bool(b.subtasks) for task in _many(b.task)):
+    if b.task and any(("{}" in task) != bool(b.subtasks) for task in many(b.task)):
         raise _mistake(f"{where}.task", "must hold {} for the subtask's name if, and only if, there are subtasks")
     for part, subtask in b.parts.items():
         at = f"{where}.subtasks.{part}" if part else where
@@ -273,5 +273,5 @@ def _mistake(key: str, problem: str) -> LeaderboardError:
     return LeaderboardError(f"{key}: {problem}. docs/suites.md explains each key.")
 
 
-def _many(names: str | tuple[str, ...]) -> tuple[str, ...]:
+def many(names: str | tuple[str, ...]) -> tuple[str, ...]:
     return (names,) if isinstance(names, str) else names

@@ -105,12 +105,12 @@ def test_ranks_across_suites_are_among_the_models_in_both(board):
     )
 
 
-def test_a_histogram_counts_everyone_and_thinning_keeps_outliers():
+def test_a_histogram_counts_everyone_and_thinning_keeps_outliers_and_rare_kinds():
     x, y = np.random.default_rng(2).uniform(0, 40, size=(2, 20_000))
     x[7] = y[7] = 100
     assert charts.histogram(x, "x", "red")["y"].sum() == 20_000
-    drawn = charts.spread_out(x, y)
-    assert 7 in drawn and charts.MOST_POINTS / 2 < len(drawn) <= charts.MOST_POINTS
+    drawn = charts.spread_out(x, y, np.arange(len(x)) == 19_999)
+    assert {7, 19_999} <= set(drawn) and charts.MOST_POINTS / 2 < len(drawn) <= charts.MOST_POINTS
 
 
 @pytest.mark.parametrize("suite", ["open-llm-v2", "open-llm-v1", "instruct", "single", "empty"])

@@ -1,44 +1,42 @@
+import multiprocessing
 import random
 import resource
+import signal
 import subprocess
-import sys
 import time
+from contextlib import suppress
 
 import pytest
 from builders import as_csv, published_rows, results, save
-from harness import COMMAND, ROOT, run
+from harness import COMMAND, run
+from writer import write_for_ever
 
 from leaderboard import Board
 from leaderboard.records import Model
 from leaderboard.submissions.requests import Submitted
 
-WRITER = """
-import itertools, sys
-from builders import results
-from leaderboard import Board
-board = Board()
-print("ready", flush=True)
-for number in itertools.count():
-    name = f"w{sys.argv[1]}-{number}"
-    board.queue.vote("request", name)
-    print("vote", name, flush=True)
-    board.import_(results(f"acme/{name}", only=["ifeval"]))
-    print("import", name, flush=True)
-"""
-
 
 def test_no_confirmed_write_is_lost_to_50_kills(board, home):
     board.queue.record(Submitted("request", "owner", "open-llm-v2", Model("a/b")))
     draw, confirmed = random.Random(5), {"vote": set(), "import": set()}
+    processes = multiprocessing.get_context("forkserver")
+    processes.set_forkserver_preload(["leaderboard.board", "pandas"])  # else starting would take most of the time
     for turn in range(50):
-        with subprocess.Popen(
-            [sys.executable, "-c", WRITER, str(turn)], stdout=subprocess.PIPE, text=True, cwd=ROOT / "tests"
-        ) as writer:
-            assert writer.stdout.readline() == "ready\n"
-            time.sleep(draw.uniform(0, 0.02) if turn % 5 == 0 else draw.uniform(0, 0.7))
-            writer.kill()
-            for kind, name in (line.split() for line in writer.stdout if line.endswith("\n")):
-                confirmed[kind].add(name)
+        receiver, sender = processes.Pipe(duplex=False)
+        writer = processes.Process(target=write_for_ever, args=(home, turn, sender))
+        writer.start()
+        sender.close()
+        # The second and third are a vote and an import: however slow the machine, some of those get confirmed.
+        told = [receiver.recv() for _ in range(3 if turn % 10 == 1 else 1)]
+        time.sleep(draw.uniform(0, 0.02) if turn % 5 == 0 else draw.uniform(0, 0.5))
+        writer.kill()
+        writer.join()
+        assert writer.exitcode == -signal.SIGKILL
+        with suppress(EOFError):
+            while True:
+                told.append(receiver.recv())
+        for kind, name in told[1:]:
+            confirmed[kind].add(name)
         reopened = Board(home)
         if turn % 2:  # else the next writer has to mend what this one left
             assert {name.removeprefix("acme/") for name in reopened.list("acme/")["model"]} >= confirmed["import"]

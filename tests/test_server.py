@@ -55,6 +55,10 @@ def test_the_named_endpoints_and_no_others(server, tmp_path):
     )
     rows = client.predict(search="llama", limit=2, api_name="/list")
     assert [row["id"] for row in rows] == Board(server.home).list("llama", limit=2)["id"].tolist()
+    weighted = [client.predict(weights=weights, limit=5, api_name="/list") for weights in ({"math": 9}, "math=9")]
+    assert weighted[0] == weighted[1] != client.predict(limit=5, api_name="/list")
+    with pytest.raises(AppError, match="filters as a dictionary"):
+        client.predict(filters="type=chat", api_name="/list")
     assert client.predict(rows[0]["id"], api_name="/show")["rank"] == rows[0]["rank"]
     compared = client.predict([row["id"] for row in rows], api_name="/compare")
     assert compared["average"]["difference"] == pytest.approx(rows[0]["average"] - rows[1]["average"])

@@ -5,7 +5,7 @@ import pytest
 from builders import results, save
 from harness import run
 
-from leaderboard import LeaderboardError, score
+from leaderboard import Board, LeaderboardError, score
 from leaderboard.scoring.commands import reproduce
 from leaderboard.store.events import Aliased
 from leaderboard.suites import load_suites
@@ -167,3 +167,20 @@ def test_a_tools_row_stays_apart_when_the_model_has_two_set_ups(board, tmp_path)
         False,
         False,
     ]
+
+
+def test_a_draft_groups_known_subtasks_and_takes_unstated_shots_as_the_stated_ones(home, tmp_path):
+    stated = results("a/stated")
+    bare = {"results": stated["results"] | {"leaderboard": {"acc,none": 0.4}}, "model_name": "a/bare"}
+    paths = [save(tmp_path / f"{at}.json", data) for at, data in enumerate((stated, bare))]
+    assert "would have none" not in run(home, "suite", "init", *paths).stderr
+    drafted, official = (score(paths, suite=suite).runs for suite in ("custom", "open-llm-v2"))
+    assert [len(found.benchmarks) for found in drafted] == [6, 6]
+    assert drafted[0].benchmarks["leaderboard_math_hard"].normalized == official[0].benchmarks["math"].normalized
+
+
+def test_a_draft_that_would_rank_nobody_says_so(home, tmp_path):
+    paths = [save(tmp_path / f"{key}.json", results(f"a/{key}", only=[key])) for key in ("bbh", "musr")]
+    assert "Some lack leaderboard_bbh and leaderboard_musr" in run(home, "suite", "init", *paths).stderr
+    Board(home).import_(paths)
+    assert "--weights KEY=0" in run(home, "list", "--suite", "custom").stderr

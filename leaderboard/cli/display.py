@@ -94,6 +94,8 @@ def listing(selection: "Selection", rows: list[dict[str, Any]]) -> None:
     table(Cells(header, list(map(cells, rows))), left=(1, 2))
     barred = not all(found["comparable"] for row in rows for found in row["benchmarks"].values())
     footnote = " * is not comparable." if barred else ""
+    if selection.ranking.of * 2 < len(standings):
+        footnote += " A rank takes every benchmark; --weights KEY=0 drops one."
     say(f"Showing {len(rows):,} of {len(selection.order):,} matching. {standings.description}.{footnote}")
 
 

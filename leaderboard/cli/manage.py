@@ -60,7 +60,7 @@ def remove(
         name = board.remove(entry, purge=purge, suite=suite)
     if format == "json":
         print_json({"removed": name, "purged": purge})
-    say(f"Removed {name}{', and deleted its records' if purge else '. Importing its file again brings it back'}.")
+    say(f"Removed {name}{', and deleted its records' if purge else '. Importing a file that has it brings it back'}.")
 
 
 @app.command()

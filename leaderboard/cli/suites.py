@@ -9,7 +9,9 @@ from leaderboard.environment import default_home
 from leaderboard.errors import LeaderboardError
 from leaderboard.phrases import Cells, rule
 from leaderboard.readers import read_inputs
+from leaderboard.scoring.entries import fitting_entries
 from leaderboard.suites import DEFAULT_SUITE, load_suites, parse_suite
+from leaderboard.text import count, listing
 
 app = typer.Typer(help="List suites, or draft one from results.", no_args_is_help=True)
 
@@ -52,4 +54,12 @@ def init(
     print(path)
     for benchmark in drafted.benchmarks.values():
         say(f"  {benchmark.key}: {rule(benchmark)}")
+    entries = fitting_entries(drafted, batch.runs)
+    if unranked := [entry for entry in entries if entry.average.value is None]:
+        had = [{key for key, score in entry.scores.items() if score.comparable} for entry in unranked]
+        lacking = [key for key in drafted.benchmarks if not all(key in keys for keys in had)]
+        say(
+            f"A rank takes every benchmark, so {len(unranked)} of {count(len(entries), 'model')} here would have none. "
+            f"Some lack {listing(lacking)}: import the rest, delete those from the file, or give them weight = 0."
+        )
     say(f"Check the baselines in that file. Then `leaderboard import` the results, and see them with --suite {suite}.")

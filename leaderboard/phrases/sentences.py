@@ -44,6 +44,11 @@ def out_of(place: Place | Placement) -> str:
     return f"{place.rank:,}{', below all' if place.rank > place.of else ' of'} {place.of:,}"
 
 
+def rank_range(placement: Placement) -> str:
+    ends = ("last" if (end or 0) > placement.of else f"{end:,}" for end in (placement.best, placement.worst))
+    return " to ".join(dict.fromkeys(ends))
+
+
 def headline(placement: Placement) -> str:
     """A shortened run gets its range first: a single rank would look surer than it is."""
     rank = out_of(placement)
@@ -51,7 +56,7 @@ def headline(placement: Placement) -> str:
         return "No model on the board to rank against yet"
     if placement.best is None:
         return f"{'Provisional rank' if placement.provisional else 'Rank'} {rank}"
-    between = f"{placement.best:,} to {placement.worst:,}"
+    between = rank_range(placement)
     if placement.provisional:
         return f"Provisional: rank {between} (about {rank})"
     return f"Rank {rank} (range {between})"

@@ -2,13 +2,16 @@
 
 import json
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
+from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from leaderboard.errors import LeaderboardError
 from leaderboard.records import Run, Task
 from leaderboard.scoring.uncertainty import implied_size
-from leaderboard.suites import RESERVED, Suites
+from leaderboard.suites import RESERVED, Benchmark, Suites, many
 from leaderboard.text import slug
 
 _PREFERRED = ("acc_norm", "acc", "exact_match", "prompt_level_strict_acc", "mc2", "pass@1", "f1")
@@ -17,75 +20,117 @@ _LOWER_IS_BETTER = re.compile(r"perplexity|ppl|loss|bits_per_byte|^(mae|mse|rmse
 # Tasks whose files do not show their choices, because they come with each question.
 _CHOICES = {"arc_challenge": 4, "arc_easy": 4, "hellaswag": 4, "openbookqa": 4, "sciq": 4, "winogrande": 2, "piqa": 2}
 
+_Known = dict[str, tuple[Benchmark, str]]
+"""By a task's slug: the benchmark of an existing suite that has it, and as which subtask."""
 
-def draft(name: str, runs: Iterable[Run], known: Suites) -> str:
+
+class _Family(NamedTuple):
+    """The tasks that make one benchmark."""
+
+    title: str
+    spellings: tuple[str, ...]
+    """Of the task's name, with {} for a subtask's."""
+    label: str = ""
+    like: Benchmark | None = None
+    """The existing benchmark that these are subtasks of."""
+
+
+def draft(name: str, runs: Iterable[Run], suites: Suites) -> str:
     """A benchmark for each task, or for each group of tasks that are measured alike."""
     tasks = [task for run in runs for task in run.tasks]
-    groups = {task.group for task in tasks if task.group != task.name}
-    members: dict[tuple[str, int | None], dict[str, Task]] = defaultdict(dict)
+    known = _known_tasks(suites)
+    totals = {task.group for task in tasks if task.group != task.name} | {"leaderboard"}
+    totals |= {benchmark.run for benchmark, part in known.values() if part}
+    members: dict[tuple[_Family, int | None], dict[str, Task]] = defaultdict(dict)
     for task in tasks:
-        if _metric(task) and not task.total and task.name not in groups:
-            shared = task.group and task.group != task.name and task.name.startswith(f"{task.group}_")
-            members[task.group or "" if shared else task.name, task.shots][task.name] = task
+        if _metric(task) and not task.total and task.name not in totals:
+            family, part = _family(task, known)
+            members[family, task.shots].setdefault(part, replace(task, choices=task.choices or _choices(task, known)))
+    # A run that does not state its shots is scored on the benchmark of one that does.
+    stated = Counter(family for family, shots in members if shots is not None)
+    members = {
+        (family, shots): parts for (family, shots), parts in members.items() if shots is not None or not stated[family]
+    }
     if not members:
         raise LeaderboardError("These files hold no task with a finite value. Give an lm-eval results file.")
-    choices = _CHOICES | {
-        task: b.parts[part].choices or b.choices
-        for suite in known.values()
-        for b in suite.benchmarks.values()
-        for part, names in b.task_names.items()
-        for task in names
-        if b.parts[part].choices or b.choices
-    }
     lines = [f"name = {_toml(name)}"]
     keys: set[str] = set()
-    for (title, shots), group in members.items():
-        repeated = sum(other == title for other, _ in members) > 1
-        key = re.sub(r"[^a-z0-9_]", "", slug(f"{title}_{shots}shot" if repeated else title))
+    for (family, shots), parts in members.items():
+        repeated = stated[family] > 1
+        key = re.sub(r"[^a-z0-9_]", "", slug(f"{family.title}_{shots}shot" if repeated else family.title))
         while not key[:1].isalpha() or key in RESERVED | keys or key.endswith("_raw"):
             key = f"task_{key}_score"
         keys.add(key)
-        lines += _section(key, title, list(group.values()), choices)
+        label = f"{family.label} {shots}-shot" if family.label and repeated else family.label
+        lines += _section(key, family._replace(label=label), parts)
     return "\n".join(lines) + "\n"
 
 
-def _section(key: str, title: str, tasks: list[Task], known: dict[str, int | None]) -> list[str]:
-    first = tasks[0]
-    metric_key = _metric(first) or ""
+def _known_tasks(suites: Suites) -> _Known:
+    """A benchmark that states its choices goes before one that does not."""
+    benchmarks = sorted(
+        (b for suite in suites.values() for b in suite.benchmarks.values()), key=lambda b: b.mean_floor > 0
+    )
+    return {task: (b, part) for b in benchmarks for part, names in b.task_names.items() for task in names}
+
+
+def _family(task: Task, known: _Known) -> tuple[_Family, str]:
+    """With the task's name within it, which is empty for a family of one."""
+    benchmark, part = known.get(slug(task.name), (None, ""))
+    label = re.sub(r" \d+-shot$", "", benchmark.label) if benchmark else ""
+    if benchmark and part:
+        return _Family(benchmark.run or benchmark.key, many(benchmark.task), label, benchmark), part
+    if task.group and task.name.startswith(f"{task.group}_"):
+        return _Family(task.group, (f"{task.group}_{{}}",)), task.name.removeprefix(f"{task.group}_")
+    return _Family(task.name, (task.name,), label), ""
+
+
+def _choices(task: Task, known: _Known) -> int | None:
+    benchmark, part = known.get(slug(task.name), (None, ""))
+    return (benchmark and (benchmark.parts[part].choices or benchmark.choices)) or _CHOICES.get(slug(task.name))
+
+
+def _section(key: str, family: _Family, parts: dict[str, Task]) -> list[str]:
+    first = next(iter(parts.values()))
+    usual = family.like.metric_keys[0] if family.like else ()
+    metric_key = next((key for key in usual if first.metrics.get(key) is not None), _metric(first) or "")
     metric, _, filter_name = metric_key.partition(",")
-    tasks = [task for task in tasks if metric_key in task.metrics]
-    grouped = first.name != title
-    values = [task.metrics[metric_key] or 0 for task in tasks]
-    choices = {task.name: task.choices or known.get(slug(task.name)) for task in tasks}
-    alike = len(set(choices.values())) == 1
-    lines = ["", f"[benchmarks.{key}]", f"task = {_toml(f'{title}_{{}}' if grouped else title)}"]
-    lines += [f"run = {_toml(title)}"] if grouped else []
+    parts = {part: task for part, task in parts.items() if metric_key in task.metrics}
+    grouped = "" not in parts
+    values = [task.metrics[metric_key] or 0 for task in parts.values()]
+    sizes = {part: _questions(task, metric_key) for part, task in parts.items()}
+    alike = len({task.choices for task in parts.values()}) == 1
+    lines = ["", f"[benchmarks.{key}]"]
+    lines += [f"label = {_toml(family.label)}"] if family.label else []
+    lines.append(f"task = {_toml(family.spellings if len(family.spellings) > 1 else family.spellings[0])}")
+    lines += [f"run = {_toml(family.title)}"] if grouped else []
     lines.append(f"metric = {_toml(metric)}")
-    if filter_name in _RENAMED_FILTER:
-        lines.append(f"filter = {json.dumps(_RENAMED_FILTER)}")
-    elif filter_name != "none":
-        lines.append(f"filter = {_toml(filter_name)}")
+    if filter_name != "none":
+        lines.append(f"filter = {_toml(_RENAMED_FILTER if filter_name in _RENAMED_FILTER else filter_name)}")
     lines += ["generative = true"] if metric == "exact_match" else []
     lines += [f"shots = {first.shots}"] if first.shots is not None else []
+    if family.like and all(sizes.values()):
+        lines += ['pool = "questions"'] if family.like.pool == "questions" else []
+        lines += ["nested = true"] if family.like.nested else []
     if _LOWER_IS_BETTER.search(metric):
         lines.append("lower_is_better = true")
     if _LOWER_IS_BETTER.search(metric) or not 0 <= min(values) <= max(values) <= 1:
         lines.append("# A guess: set min and max to the bounds of this metric.")
         lines += [f"min = {min(0, 2 * min(values)):g}", f"max = {max(100, 10 * max(values)):g}"]
-        choices, alike = dict.fromkeys(choices), True
-    elif alike and choices[first.name]:
-        lines.append(f"choices = {choices[first.name]}")
+        alike = True
+    elif alike and first.choices:
+        lines.append(f"choices = {first.choices}")
     elif alike:
         lines.append("# The baseline is 0. If this is multiple choice, add: choices = 4")
     else:
         lines.append('normalize = "subtasks"')
     if not grouped:
-        return lines + ([f"questions = {size}"] if (size := _questions(first, metric_key)) else [])
+        return lines + ([f"questions = {sizes['']}"] if sizes[""] else [])
     lines += ["", f"[benchmarks.{key}.subtasks]"]
-    for task in tasks:
-        fields = {"choices": None if alike else choices[task.name], "questions": _questions(task, metric_key)}
+    for part, task in parts.items():
+        fields = {"choices": None if alike else task.choices, "questions": sizes[part]}
         inner = ", ".join(f"{name} = {value}" for name, value in fields.items() if value)
-        lines.append(f"{_toml(task.name.removeprefix(f'{title}_'))} = {{ {inner} }}")
+        lines.append(f"{_toml(part)} = {{ {inner} }}")
     return lines
 
 
@@ -103,5 +148,5 @@ def _metric(task: Task) -> str | None:
     return next((key for name in _PREFERRED for key in keys if key.startswith(f"{name},")), next(iter(keys), None))
 
 
-def _toml(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False)
+def _toml(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)

@@ -30,17 +30,15 @@ class View:
     raw: bool
 
     @staticmethod
-    def query(suite: str, search: str, sort: str, weights: str, filters: Mapping[str, str] | None) -> dict[str, str]:
+    def query(suite: str, search: str, sort: str, weights: object, filters: object) -> dict[str, str]:
         """The URL keys for what the CLI and the APIs take as arguments. Here an unknown filter is a mistake."""
-        for key in filters or ():
-            _one_of(key, (*FILTERS, "min_params", "max_params"), "filter")
-        return {
-            **{key: str(value) for key, value in (filters or {}).items()},
-            "suite": suite,
-            "q": search,
-            "sort": sort,
-            "weights": weights,
-        }
+        if isinstance(weights, Mapping):
+            weights = ",".join(f"{key}={weight}" for key, weight in weights.items())
+        if not isinstance(filters, Mapping | None):
+            raise LeaderboardError('Give the filters as a dictionary, such as {"type": "chat,merge"}.')
+        known = (*FILTERS, "min_params", "max_params")
+        chosen = {_one_of(key, known, "filter"): str(value) for key, value in (filters or {}).items()}
+        return chosen | {"suite": suite, "q": str(search or ""), "sort": str(sort or ""), "weights": str(weights or "")}
 
     @classmethod
     def parse(cls, query: Mapping[str, str], suites: Suites) -> "View":

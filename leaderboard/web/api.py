@@ -25,12 +25,12 @@ def add_endpoints(site: Site) -> None:
     def list_(
         search: str = "",
         sort: str = "rank",
-        weights: str = "",
+        weights: dict[str, float] | str = "",
         filters: dict[str, str] | None = None,
         limit: int | None = None,
         suite: str = DEFAULT_SUITE,
     ) -> list[dict[str, Any]]:
-        """The matching rows of the board. Weights are like `KEY=2,KEY=0`, filters like {"type": "chat"}."""
+        """The matching rows of the board. Weights are like {"KEY": 2}, filters like {"type": "chat"}."""
         with _explaining():
             return export.objects(board.select(View.query(suite, search, sort, weights, filters)), limit)
 

@@ -75,8 +75,8 @@ def models(
 ) -> tuple[list[Trace], str]:
     """A dot a model, coloured by type, and a remark if dots that would cover each other were left out."""
     xs, ys = np.asarray(x, dtype=float), np.asarray(y, dtype=float)
-    drawn = spread_out(np.log(xs) if log_x else xs, ys)
-    kinds = np.array([kind or "unknown" for kind in standings.columns["type"][rows[drawn]]])
+    kinds = np.array([kind or "unknown" for kind in standings.columns["type"][rows]])
+    drawn = spread_out(np.log(xs) if log_x else xs, ys, kinds)
     traces = [
         {
             "type": "scatter",
@@ -87,21 +87,27 @@ def models(
             "text": [text(standings.label(at)) for at in rows[own]],
             "customdata": standings.columns["id"][rows[own]],
             "marker": {"color": colour, "size": 5 if len(drawn) > 300 else 9, "opacity": 0.7},
-            "hovertemplate": f"%{{text}}<br>%{{x:,.{digits}f}}, %{{y:,.{digits}f}}<extra></extra>",
+            "hovertemplate": model_tooltip(digits),
         }
         for kind, colour in TYPE_COLOURS.items()
-        if len(own := drawn[kinds == kind])
+        if len(own := drawn[kinds[drawn] == kind])
     ]
-    remark = f" Where dots would overlap one stands for all ({len(drawn):,} drawn of {len(rows):,})."
+    remark = f" A dot stands for all of its type close by ({len(drawn):,} drawn of {len(rows):,})."
     return traces, remark if len(drawn) < len(rows) else ""
 
 
-def spread_out(x: Any, y: Any) -> Positions:
-    """The points to draw: all of a few, else one for each cell of the finest grid that leaves few enough."""
+def model_tooltip(digits: int = 2) -> str:
+    lines = (f"%{{{axis}axis.title.text}}: %{{{axis}:,.{digits}f}}" for axis in "yx")
+    return f"%{{text}}<br>{'<br>'.join(lines)}<extra></extra>"
+
+
+def spread_out(x: Any, y: Any, kinds: Any) -> Positions:
+    """The points to draw: all of a few, else one of each kind in each cell of the finest grid that leaves few enough."""
     chosen, cells = np.arange(len(x)), 240
+    kind = np.unique(kinds, return_inverse=True)[1]
     while len(chosen) > MOST_POINTS:
         column, row = (((v - v.min()) / (np.ptp(v) or 1) * cells).astype(int) for v in (x, y))
-        chosen, cells = np.unique(column * 1000 + row, return_index=True)[1], int(cells * 0.85)
+        chosen, cells = np.unique((kind * 1000 + column) * 1000 + row, return_index=True)[1], int(cells * 0.85)
     return chosen
 
 

@@ -103,6 +103,7 @@ def test_a_folder_of_two_quantizations_renamed_compared_and_downloaded(visit, st
     page.locator(".options button", has_text="microsoft/phi-4b").click()  # the name, and then "bfloat16"
     expect(report).to_contain_text(re.compile("Against microsoft/phi-4.*another set-up", re.DOTALL))
     page.get_by_role("button", name="Add to Compare").click()
+    expect(page.locator(".chip")).to_contain_text(["my 4-bit (yours)", "microsoft/phi-4"])
     page.get_by_role("button", name="Add your upload: acme/m").click()
     expect(page.locator("[data-panel=compare]")).to_contain_text(
         re.compile("McNemar p.*Subtasks, raw.*murder_mysteries", re.DOTALL)

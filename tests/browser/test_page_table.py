@@ -101,6 +101,33 @@ def test_a_refilled_row_keeps_nothing_of_its_last_model(visit, made_up):
     assert int(widths[0]) == pytest.approx(first["average"] / 100 * 80, abs=0.6)
 
 
+def test_a_header_outlasts_a_search_and_so_does_a_click_on_it(visit, made_up):
+    page = visit(made_up)
+    header = page.get_by_role("button", name="MATH").element_handle()
+    page.get_by_role("searchbox").fill("qwen")
+    shows(page, made_up, "qwen")
+    assert header.evaluate("button => button.isConnected")
+
+
+def test_back_undoes_details_tabs_and_suites(visit, starter):
+    page = visit(starter)
+    page.get_by_role("searchbox").fill("qwen")
+    shows(page, starter, "qwen")
+    page.locator(ROWS).first.click()
+    page.get_by_role("button", name="Add to Compare").click()
+    expect(page.get_by_text("Add one more model")).to_be_visible()
+    page.locator("#suite").select_option("instruct")
+    expect(page.locator("#source")).to_contain_text("NovaSky")
+    page.go_back()
+    expect(page.locator("#suite")).to_have_value("open-llm-v2")
+    page.go_back()
+    expect(page.get_by_role("dialog")).to_contain_text("Rank")
+    page.go_back()
+    expect(page.get_by_role("dialog")).to_be_hidden()
+    expect(page.get_by_role("searchbox")).to_have_value("qwen")
+    shows(page, starter, "qwen")
+
+
 def test_filters_count_announce_and_clear(visit, made_up):
     page, board = visit(made_up), Board(made_up.home)
     page.get_by_role("searchbox").fill("llama")
@@ -223,6 +250,10 @@ def test_by_keyboard_alone(visit, made_up):
     page.keyboard.press("Enter")
     shows(page, made_up, "qwen", sort="math")
     tab_to(".name")
+    for key, at in (("End", -1), ("Home", 0)):
+        page.keyboard.press(key)
+        last = Board(made_up.home).list("qwen", sort="math")["id"].iloc[at]
+        expect(page.locator(f"[data-id='{last}'] .name")).to_be_focused()
     for _ in range(40):
         page.keyboard.press("ArrowDown", delay=20)
     name = Board(made_up.home).list("qwen", sort="math")["model"][40]

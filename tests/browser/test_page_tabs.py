@@ -46,7 +46,7 @@ def test_raw_against_normalized_trends_and_about(visit, starter):
     front = page.locator("figure", has_text="MATH against size").locator(".trace .point").last
     front.hover(force=True)
     name = Board(starter.home).list(sort="math")["model"][0]
-    expect(page.locator(".hovertext")).to_contain_text(name)
+    expect(page.locator(".hovertext")).to_contain_text(f"{name}MATH: ")
     front.click(force=True)
     expect(page.get_by_role("dialog")).to_contain_text(name)
     page.keyboard.press("Escape")

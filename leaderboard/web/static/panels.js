@@ -124,7 +124,7 @@ on("click", "[data-entry]", (button) => set({ entry: button.dataset.entry }));
 on("click", "[data-show-all]", showAll);
 on("click", "[data-copy]", (button) => copy(button.previousElementSibling.textContent, "Copied."));
 on("click", "[data-compare]", (button) => {
-  const chosen = new Set([...listParam(params.has("compare") ? "compare" : "pins"), button.dataset.compare]);
+  const chosen = new Set([...listParam(params.has("compare") ? "compare" : "pins"), ...button.dataset.compare.split(",")]);
   set({ compare: [...chosen].join(","), entry: null, tab: "compare" });
 });
 on("change", "[data-param]", (input) => set({ [input.name]: input.value }));

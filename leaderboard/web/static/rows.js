@@ -36,12 +36,13 @@ function makeRow(columns, pinned) {
       if (cell === model) return;
       const [text, , dimmed] = row.cells[at];
       write(cell.lastChild, text);
-      if (cell.dimmed !== dimmed) cell.classList.toggle("dimmed", Boolean((cell.dimmed = dimmed)));
+      cell.classList.toggle("dimmed", Boolean(dimmed));
     });
     return element;
   };
   element.describe = () => {
-    if (described === (described = row)) return;
+    if (described === row) return;
+    described = row;
     model.describe(row);
     row.cells.forEach(([text, , dimmed], at) => update(cells[at], { title: dimmed ?? (columns[at].kind === "text" ? text : null) }));
   };
@@ -75,7 +76,9 @@ function makeModelCell(pinned) {
     write(name.firstChild.firstChild, row.name.slice(0, cut));
     write(name.lastChild, row.name.slice(cut));
     update(dot, { "data-type": row.type });
-    if (marked === (marked = JSON.stringify([row.official, row.tags]))) return;
+    const next = JSON.stringify([row.official, row.tags]);
+    if (marked === next) return;
+    marked = next;
     marks.replaceChildren(...row.tags.map(([tag, hint]) => make("span", { class: tag === "flagged" ? "tag failed" : "tag", title: hint }, tag)));
     if (row.official) marks.prepend(make("i", { class: "star", title: "Maintainer's choice" }, "★"));
   };

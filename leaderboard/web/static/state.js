@@ -2,6 +2,7 @@
 
 const VIEW_FILTERS = [...start.window.filters.map(([key]) => key), "min_params", "max_params"];
 const VIEW_KEYS = ["suite", "q", "weights", "sort", "columns", "pins", "scale", ...VIEW_FILTERS];
+const PLACE_KEYS = ["suite", "tab", "entry"]; // a change of these is a step that Back undoes
 
 const params = new URLSearchParams(location.search);
 const listeners = [];
@@ -43,16 +44,36 @@ function set(changes) {
     const kept = ["tab", "q", "scale", "method", "__theme"];
     changes = { ...Object.fromEntries([...params.keys()].filter((key) => !kept.includes(key)).map((key) => [key, null])), ...changes };
   }
+  const before = pageUrl();
+  const changed = apply(changes);
+  clearTimeout(urlTimer);
+  if (changed.some((key) => PLACE_KEYS.includes(key))) {
+    history.replaceState(null, "", before);
+    history.pushState(null, "", pageUrl());
+  } else {
+    // A change of history is slow, and browsers refuse a burst of them, as fast typing would make.
+    urlTimer = setTimeout(() => history.replaceState(null, "", pageUrl()), 150);
+  }
+  if (changed.length) listeners.forEach((listener) => listener(changed));
+}
+
+function apply(changes) {
   const changed = Object.keys(changes).filter((key) => changes[key] !== params.get(key));
   for (const key of changed) {
     if (changes[key] === null) params.delete(key);
     else params.set(key, changes[key]);
   }
-  if (changed.length) listeners.forEach((listener) => listener(changed));
-  // A change of history is slow, and browsers refuse a burst of them, as fast typing would make.
-  clearTimeout(urlTimer);
-  urlTimer = setTimeout(() => history.replaceState(null, "", pageUrl()), 150);
+  return changed;
 }
+
+addEventListener("popstate", () => {
+  clearTimeout(urlTimer);
+  const wanted = new URLSearchParams(location.search);
+  const keys = [...params.keys(), ...wanted.keys()].filter((key) => key !== "__theme");
+  const changed = apply(Object.fromEntries(keys.map((key) => [key, wanted.get(key)])));
+  document.activeElement?.blur(); // a field that has the focus is not overwritten
+  listeners.forEach((listener) => listener(changed));
+});
 
 function pageUrl() {
   const query = params.toString().replaceAll("%2C", ",").replaceAll("%3A", ":");

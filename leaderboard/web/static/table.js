@@ -12,6 +12,7 @@ const drawn = new Map(); // by index: <tr>
 let unused = []; // rows that have left the screen, to be refilled
 let drawnColumns;
 let drawnSort;
+let awaited; // the index of a row that gets the focus once it has come
 let scrolled = 0; // kept here, since asking the element would force a layout
 let height = innerHeight - 200;
 
@@ -24,6 +25,7 @@ function scrollToTop() {
 function drawTable() {
   const focused = document.activeElement;
   const id = focused?.closest("#board tr[data-id]")?.dataset.id;
+  awaited = null;
   drawHead();
   drawRows({ hurry: true });
   drawCount();
@@ -32,7 +34,8 @@ function drawTable() {
   requestAnimationFrame(() => setTimeout(() => {
     drawRows();
     drawControls();
-    if (drawnSort !== (drawnSort = shown.sort[0])) revealSortedColumn();
+    if (drawnSort !== shown.sort[0]) revealSortedColumn();
+    drawnSort = shown.sort[0];
   }));
 }
 
@@ -43,7 +46,9 @@ function revealSortedColumn() {
 }
 
 function drawHead() {
-  if (drawnColumns !== (drawnColumns = JSON.stringify(shown.columns))) layOutColumns();
+  const columns = JSON.stringify(shown.columns.map((column) => Object.entries(column).sort()));
+  if (drawnColumns !== columns) layOutColumns();
+  drawnColumns = columns;
   for (const cell of head.rows[0].cells) {
     update(cell, { "aria-sort": cell.dataset.key === shown.sort[0] ? (shown.sort[1] ? "descending" : "ascending") : null });
   }
@@ -99,6 +104,13 @@ function drawRows({ hurry = false } = {}) {
   if (scrolled) needRow(last + SPARE_ROWS * 2);
   spacers[0].style.height = `${first * ROW_HEIGHT}px`;
   spacers[1].style.height = `${(shown.length - last) * ROW_HEIGHT}px`;
+  if (drawn.get(awaited)?.dataset.id) focusRow(drawn.get(awaited));
+}
+
+function focusRow(element) {
+  awaited = null;
+  $(".name", element).focus({ preventScroll: true });
+  element.scrollIntoView({ block: "nearest", inline: "nearest" });
 }
 
 function togglePin(id) {
@@ -130,13 +142,22 @@ scroller.addEventListener("click", ({ target }) => {
 });
 
 scroller.addEventListener("keydown", (event) => {
+  const row = event.target.closest("tr[data-id]");
+  const screen = Math.floor(height / ROW_HEIGHT) - shown.pinned.length - 2;
+  const leap = { PageDown: screen, PageUp: -screen, End: Infinity, Home: -Infinity }[event.key];
   const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-  if (!step) return;
-  const rows = $$("tr[data-id]", board);
-  const from = rows.indexOf(event.target.closest("tr[data-id]"));
-  const next = from < 0 ? drawn.get(Math.ceil(scroller.scrollTop / ROW_HEIGHT)) : rows[from + step];
-  if (!next?.dataset.id) return;
-  event.preventDefault();
-  $(".name", next).focus({ preventScroll: true });
-  next.scrollIntoView({ block: "nearest", inline: "nearest" });
+  if (leap) {
+    event.preventDefault();
+    const from = [...drawn.keys()].find((index) => drawn.get(index) === row) ?? topRow();
+    awaited = Math.max(0, Math.min(shown.length - 1, from + leap));
+    scroller.scrollTop += (awaited - from) * ROW_HEIGHT;
+    scrolled = scroller.scrollTop;
+    drawRows();
+  } else if (step) {
+    const rows = $$("tr[data-id]", board);
+    const next = row ? rows[rows.indexOf(row) + step] : drawn.get(Math.ceil(scrolled / ROW_HEIGHT));
+    if (!next?.dataset.id) return;
+    event.preventDefault();
+    focusRow(next);
+  }
 });

@@ -111,13 +111,15 @@ def _radar(suite: Suite, found: Comparison) -> charts.Chart | None:
     polar = {
         "bgcolor": "rgba(0,0,0,0)",
         "radialaxis": {
-            "title": {"text": "Normalized score", "font": {"size": 10}},
             "rangemode": "tozero",
             "nticks": 5,
             "tickangle": 0,
         },
         "angularaxis": {"rotation": 90, "direction": "clockwise"},
     }
+    # Plotly would write the axis's title across the lines.
+    axis_title = {"text": "Normalized score, from the centre", "showarrow": False, "yanchor": "top"}
+    axis_title |= {"xref": "paper", "yref": "paper", "x": 0.5, "y": -0.08}
     caption = f"They lie furthest apart on {suite.label(widest)}, by {points(spreads[widest])} points."
     return charts.chart(
         "Profile",
@@ -126,7 +128,8 @@ def _radar(suite: Suite, found: Comparison) -> charts.Chart | None:
         "Benchmark",
         "Normalized score",
         polar=polar,
-        margin={"l": 60, "r": 60, "t": 48, "b": 30},
+        annotations=[axis_title],
+        margin={"l": 60, "r": 60, "t": 48, "b": 52},
     )
 
 

@@ -62,7 +62,7 @@ def _heatmap(
     trace = {
         "type": "heatmap",
         "x": [charts.text(_label(variables, key)) for key in across],
-        "y": [charts.text(_label(variables, key)) for key in down],
+        "y": [charts.text(_label(variables, key)).replace(" (", "<br>(") for key in down],
         "z": [[found[x, y].r for x in across] for y in down],
         "text": [["" if found[x, y].r is None else f"{found[x, y].r:.2f}" for x in across] for y in down],
         "hovertext": [[_figures(found[x, y]) for x in across] for y in down],
@@ -89,7 +89,7 @@ def _heatmap(
         "Benchmark",
         "Benchmark",
         90 + 44 * len(down),
-        margin={"t": 8, "l": 110},
+        margin={"t": 8, "l": 132},
         xaxis={"showgrid": False},
         yaxis={"autorange": "reversed", "showgrid": False},
     )

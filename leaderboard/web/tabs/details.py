@@ -17,5 +17,12 @@ def panel(visit: Visit) -> str:
             problem = str(error)
     found = details(snapshot, suite.key, entry)
     return render(
-        "details", suite=suite, d=found, name=entry.model.name, fetchable=fetchable, problem=problem, user=visit.user
+        "details",
+        suite=suite,
+        d=found,
+        name=entry.model.name,
+        fetchable=fetchable,
+        problem=problem,
+        user=visit.user,
+        own_weights=visit.selection.view.weights != suite.weights,
     )

@@ -1,10 +1,10 @@
 """Rank my model: the report on a visitor's upload."""
 
 from leaderboard.analysis import placement
-from leaderboard.analysis.comparison import named_side
+from leaderboard.analysis.comparison import UPLOADED, named_side
 from leaderboard.errors import LeaderboardError
 from leaderboard.readers import Batch
-from leaderboard.report import NothingToScore, Placement, Report
+from leaderboard.report import NothingToScore, Placement, Report, RunReport
 from leaderboard.scoring.standings import Standings
 from leaderboard.text import points
 from leaderboard.web import charts
@@ -38,10 +38,20 @@ def panel(visit: Visit) -> str:
         better=visit.snapshot.suites.get(found.better_suite or ""),
         run=run,
         chart=_distribution(visit.standings, run.placement) if run.placement and run.placement.of else None,
+        compared=_compared(found, run),
         chosen=visit["against"],
         starter=visit.standings.is_starter,
         user=visit.user,
     )
+
+
+def _compared(found: Report, run: RunReport) -> list[str]:
+    """The run and its baseline, as Compare names them."""
+    names = [UPLOADED + run.id]
+    if run.baseline:
+        uploaded = not run.baseline.caveat and any(other.id == run.baseline.id for other in found.runs)
+        names.append(UPLOADED + run.baseline.id if uploaded else run.baseline.id or run.baseline.model)
+    return names
 
 
 def _distribution(standings: Standings, place: Placement) -> charts.Chart:

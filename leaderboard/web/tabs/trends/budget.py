@@ -39,7 +39,7 @@ def _cost(selection: Selection, cost: str, key: str) -> tuple[charts.Chart, list
         "customdata": standings.columns["id"][front.index],
         "line": {"shape": "hv", "color": charts.INK, "width": 1},
         "marker": {"size": 7, "symbol": "diamond"},
-        "hovertemplate": "%{text}<br>%{x:,.2f}, %{y:.2f}<extra></extra>",
+        "hovertemplate": charts.model_tooltip(),
     }
     reach = [math.log10(frame["cost"].min()) - 0.15, math.log10(frame["cost"].max()) + 0.15]
     decades = reach[1] - reach[0]
