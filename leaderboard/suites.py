@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -213,6 +213,7 @@ def load_suite(path: Path) -> Suite:
         raise LeaderboardError(f"{path}: {error}") from None
 
 
+@lru_cache(maxsize=32)
 def parse_suite(key: str, text: str) -> Suite:
     if not SUITE_KEY.fullmatch(key):
         raise LeaderboardError("a suite's name takes lower-case letters, digits, - and _. Rename it.")

@@ -2,7 +2,6 @@
 
 import json
 
-import numpy as np
 import pandas as pd
 import pytest
 from builders import KEYS, V2
@@ -141,9 +140,7 @@ def test_predictaboard_comes_back_whole_and_gives_the_published_scores(board, co
     questions.write_csv(questions.matrices(V2, sheets), tmp_path / "out")
     assert sorted(path.name for path in (tmp_path / "out").iterdir()) == sorted(path.name for path in source.iterdir())
     for path in source.iterdir():
-        theirs, ours = (np.loadtxt(file, str, delimiter=",") for file in (path, tmp_path / "out" / path.name))
-        theirs[theirs == "1.0"], theirs[theirs == "0.0"] = "1", "0"
-        assert (ours[:, np.argsort(ours[0])] == theirs[:, np.argsort(theirs[0])]).all(), path.name
+        assert columns_of(tmp_path / "out" / path.name) == columns_of(path), path.name
 
     standings, matched = snapshot.standings(V2.key), []
     for name in {a.model for sheet in sheets if "musr" in sheet.questions.task for a in sheet.attempts}:
@@ -154,6 +151,12 @@ def test_predictaboard_comes_back_whole_and_gives_the_published_scores(board, co
             )
     print(f"{sum(matched)} of {len(matched)}")
     assert len(matched) >= 77 and sum(matched) >= 75
+
+
+def columns_of(path):
+    """By header. Some of the files write 1 as 1.0."""
+    rows = (line.split(",") for line in path.read_text().replace(",1.0", ",1").replace(",0.0", ",0").splitlines())
+    return {column[0]: column[1:] for column in zip(*rows, strict=True)}
 
 
 def rebuilt_matches(entry, key, sheets):

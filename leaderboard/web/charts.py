@@ -102,7 +102,7 @@ def model_tooltip(digits: int = 2) -> str:
 
 
 def spread_out(x: Any, y: Any, kinds: Any) -> Positions:
-    """The points to draw: all of a few, else one of each kind in each cell of the finest grid that leaves few enough."""
+    """All of a few points; else one of each kind in each cell of the finest grid that leaves few enough."""
     chosen, cells = np.arange(len(x)), 240
     kind = np.unique(kinds, return_inverse=True)[1]
     while len(chosen) > MOST_POINTS:
