@@ -21,7 +21,7 @@ from harness import chromium, run, serving
 from leaderboard import Board
 from leaderboard.web.tabs import TABS
 
-TURNS = 9
+TURNS = 15
 SEARCH = "qwen2.5-7b"
 TARGETS = {1: (0.8, 0.6, 0.6, 0.6), 10: (0.33, 0.4, 0.4, 0.4)}
 STEPS = (

@@ -19,7 +19,7 @@ from builders import results, save
 from harness import run, serving
 
 from leaderboard import Board
-from leaderboard.web.window import window
+from leaderboard.web.window import PAGE, window
 
 SEARCHES = ["", "llama", "qwen2.5 instruct", "gemma; phi params<9", "@license:apache math>20", "llama-2-(7|13|70)b"]
 SORTS = ["rank", "bbh", "model", "params:asc"]
@@ -44,7 +44,7 @@ def load(home, rows):
     """The imported runs have one benchmark and no size, so the right reply to each view never changes."""
     board, views = Board(home), []
     for search, sort, weight in itertools.product(SEARCHES, SORTS, (1, 2)):
-        found = board.list(search, sort=sort, weights={"bbh": weight}, filters={"min_params": "0.1"}, limit=60)
+        found = board.list(search, sort=sort, weights={"bbh": weight}, filters={"min_params": "0.1"}, limit=PAGE)
         query = {"q": search, "sort": sort, "weights": f"bbh={weight}", "min_params": "0.1"}
         views.append((query, [[row.id, f"{row.rank:,.0f}"] for row in found.itertuples()]))
     deadline, imports, times, faults, peak = 0, [], [], [], 0

@@ -21,7 +21,7 @@ INK, PAPER = "var(--text)", "var(--page)"
 SERIES = (BLUE, ORANGE, GREEN, PINK, RED, SKY)
 TYPE_COLOURS = dict(zip(MODEL_TYPES, (BLUE, SKY, ORANGE, GREEN, PINK, RED, GREY), strict=True)) | {"unknown": GREY}
 DIVERGING = [[0, "#e8894a"], [0.5, "#f7f7f5"], [0.75, "#c5e0f3"], [1, "#3d9bdb"]]  # all light enough for black text
-MOST_POINTS = 700
+MOST_POINTS = 600
 FULL_HEIGHT: dict[str, Any] = {"yref": "paper", "y0": 0, "y1": 1}
 
 _AXIS = {"automargin": True, "zeroline": False, "title": {"standoff": 10}, "separatethousands": True}
@@ -103,7 +103,7 @@ def model_tooltip(digits: int = 2) -> str:
 
 def spread_out(x: Any, y: Any, kinds: Any) -> Positions:
     """All of a few points; else one of each kind in each cell of the finest grid that leaves few enough."""
-    chosen, cells = np.arange(len(x)), 240
+    chosen, cells = np.arange(len(x)), 160
     kind = np.unique(kinds, return_inverse=True)[1]
     while len(chosen) > MOST_POINTS:
         column, row = (((v - v.min()) / (np.ptp(v) or 1) * cells).astype(int) for v in (x, y))

@@ -1,6 +1,7 @@
 // Draws the figures that come with a panel. Plotly loads after the table and Gradio have, or when a chart needs it.
 
 let plotly;
+let lastTurn = Promise.resolve();
 function loadPlotly() {
   return (plotly ??= new Promise((resolve, reject) => {
     const onerror = () => {
@@ -19,7 +20,7 @@ async function drawChart(element) {
   } catch (error) {
     return element.replaceChildren(problem(error.message));
   }
-  await new Promise((resolve) => setTimeout(resolve)); // one chart a turn, so that the page stays alive
+  await (lastTurn = lastTurn.then(afterPaint)); // one chart a frame, so that each shows as soon as it is drawn
   if (!element.isConnected) return;
   const colour = (name) => getComputedStyle(element).getPropertyValue(name);
   const { data, layout } = JSON.parse(element.dataset.plot.replace(/"var\((--text|--page)\)"/g, (_, name) => `"${colour(name)}"`));

@@ -79,6 +79,7 @@ function makeModelCell(pinned) {
     const next = JSON.stringify([row.official, row.tags]);
     if (marked === next) return;
     marked = next;
+    cell.classList.toggle("tagged", row.tags.length > 0);
     marks.replaceChildren(...row.tags.map(([tag, hint]) => make("span", { class: tag === "flagged" ? "tag failed" : "tag", title: hint }, tag)));
     if (row.official) marks.prepend(make("i", { class: "star", title: "Maintainer's choice" }, "★"));
   };

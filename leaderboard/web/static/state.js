@@ -34,6 +34,8 @@ function remembered(key) {
   }
 }
 
+const afterPaint = () => new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
+
 const listParam = (key) => (params.get(key) ?? "").split(",").filter(Boolean);
 const toggled = (items, item) => (items.includes(item) ? items.filter((other) => other !== item) : [...items, item]);
 

@@ -31,12 +31,12 @@ function drawTable() {
   drawCount();
   if (id) ($(`tr[data-id="${id}"] [class="${focused.className}"]`, board) ?? scroller).focus({ preventScroll: true });
   // What is off the screen, or in a closed menu, can wait until the rest has been painted.
-  requestAnimationFrame(() => setTimeout(() => {
+  afterPaint().then(() => {
     drawRows();
     drawControls();
     if (drawnSort !== shown.sort[0]) revealSortedColumn();
     drawnSort = shown.sort[0];
-  }));
+  });
 }
 
 /** On a narrow screen, a link that sorts by a far column would otherwise show rows in no visible order. */
@@ -46,9 +46,9 @@ function revealSortedColumn() {
 }
 
 function drawHead() {
-  const columns = JSON.stringify(shown.columns.map((column) => Object.entries(column).sort()));
-  if (drawnColumns !== columns) layOutColumns();
-  drawnColumns = columns;
+  const spelled = (columns) => JSON.stringify(columns?.map((column) => Object.entries(column).sort()));
+  if (drawnColumns !== shown.columns && spelled(drawnColumns) !== spelled(shown.columns)) layOutColumns();
+  drawnColumns = shown.columns;
   for (const cell of head.rows[0].cells) {
     update(cell, { "aria-sort": cell.dataset.key === shown.sort[0] ? (shown.sort[1] ? "descending" : "ascending") : null });
   }
