@@ -69,5 +69,6 @@ def _distribution(standings: Standings, place: Placement) -> charts.Chart:
         "Models",
         height=250,
         shapes=shapes,
-        annotations=[charts.note_at(place.average, "This model")],
+        annotations=[charts.note_at(place.average, "This model") | {"yanchor": "bottom"}],
+        margin={"t": 24},
     )
