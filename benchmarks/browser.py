@@ -2,6 +2,9 @@
 
 Both show the same rows and columns. A timing starts at the browser's own event, and ends with the
 frame that shows the right three rows at the top of the table.
+
+The peer's table has its default height, which shows 12 rows to our 18. With --same-height it is as
+tall as ours, and only the tables are timed.
 """
 
 import statistics
@@ -22,6 +25,7 @@ from leaderboard import Board
 from leaderboard.web.tabs import TABS
 
 TURNS = 15
+SAME_HEIGHT = "--same-height" in sys.argv
 SEARCH = "qwen2.5-7b"
 TARGETS = {1: (0.8, 0.6, 0.6, 0.6), 10: (0.33, 0.4, 0.4, 0.4)}
 STEPS = (
@@ -106,7 +110,11 @@ def against_the_peer(browser, folder, python, home, server, copies):
         **{b.label: listed[key].round(2) for key, b in V2.benchmarks.items()}, Size=listed["params"].round(2)
     )
     rows.to_csv(folder / "rows.csv", index=False)
-    with serving(folder / "peer", command=[python, Path(__file__).with_name("peer.py"), folder / "rows.csv"]) as peer:
+    with open_page(browser, server.url) as page:
+        page.wait_for_selector("body.ready")
+        height = page.locator(".scroller").bounding_box()["height"] if SAME_HEIGHT else 500
+    command = [python, Path(__file__).with_name("peer.py"), folder / "rows.csv", f"{height:.0f}"]
+    with serving(folder / "peer", command=command) as peer:
         turns = [[one_turn(browser, side.url, rows, side is server) for side in (server, peer)] for _ in range(TURNS)]
     for at, (step, target) in enumerate(zip(STEPS, TARGETS[copies], strict=True)):
         ours, theirs = (statistics.median(turn[side][at] for turn in turns) for side in (0, 1))
@@ -153,7 +161,8 @@ def main(folder):
             run(home, "import", table(folder, copies), corpus() / "boards/v1.csv")
             with serving(home) as server:
                 against_the_peer(browser, folder, python, home, server, copies)
-                other_tabs(browser, home, server, copies)
+                if not SAME_HEIGHT:
+                    other_tabs(browser, home, server, copies)
 
 
 if __name__ == "__main__":
