@@ -115,6 +115,10 @@ class NothingToScore(LeaderboardError):
         self.reasons = reasons
         self.better = better
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """So that it can come back from `score` in another process."""
+        return type(self), (self.reasons, self.better)
+
 
 def score(results: Inputs, *, suite: str = DEFAULT_SUITE) -> Report:
     """Scores and audits results files, folders, or what `lm_eval.simple_evaluate` returns. Needs no board."""

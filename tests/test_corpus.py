@@ -140,7 +140,8 @@ def test_predictaboard_comes_back_whole_and_gives_the_published_scores(board, co
     questions.write_csv(questions.matrices(V2, sheets), tmp_path / "out")
     assert sorted(path.name for path in (tmp_path / "out").iterdir()) == sorted(path.name for path in source.iterdir())
     for path in source.iterdir():
-        assert columns_of(tmp_path / "out" / path.name) == columns_of(path), path.name
+        theirs = path.read_text().replace(",1.0", ",1").replace(",0.0", ",0")  # some of the files write 1 as 1.0
+        assert columns_of((tmp_path / "out" / path.name).read_text()) == columns_of(theirs), path.name
 
     standings, matched = snapshot.standings(V2.key), []
     for name in {a.model for sheet in sheets if "musr" in sheet.questions.task for a in sheet.attempts}:
@@ -153,10 +154,8 @@ def test_predictaboard_comes_back_whole_and_gives_the_published_scores(board, co
     assert len(matched) >= 77 and sum(matched) >= 75
 
 
-def columns_of(path):
-    """By header. Some of the files write 1 as 1.0."""
-    rows = (line.split(",") for line in path.read_text().replace(",1.0", ",1").replace(",0.0", ",0").splitlines())
-    return {column[0]: column[1:] for column in zip(*rows, strict=True)}
+def columns_of(text):
+    return sorted(zip(*(line.split(",") for line in text.splitlines()), strict=True))
 
 
 def rebuilt_matches(entry, key, sheets):

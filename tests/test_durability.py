@@ -28,7 +28,7 @@ def test_no_confirmed_write_is_lost_to_50_kills(board, home):
         sender.close()
         # The second and third are a vote and an import: however slow the machine, some of those get confirmed.
         told = [receiver.recv() for _ in range(3 if turn % 10 == 1 else 1)]
-        time.sleep(draw.uniform(0, 0.02) if turn % 5 == 0 else draw.uniform(0, 0.5))
+        time.sleep(draw.uniform(0, 0.02) if turn % 5 == 0 else draw.uniform(0, 0.7))
         writer.kill()
         writer.join()
         assert writer.exitcode == -signal.SIGKILL

@@ -1,4 +1,5 @@
 import json
+import pickle
 import tomllib
 
 import pytest
@@ -184,3 +185,9 @@ def test_a_draft_that_would_rank_nobody_says_so(home, tmp_path):
     assert "Some lack leaderboard_bbh and leaderboard_musr" in run(home, "suite", "init", *paths).stderr
     Board(home).import_(paths)
     assert "--weights KEY=0" in run(home, "list", "--suite", "custom").stderr
+
+
+def test_a_refusal_to_score_can_cross_to_another_process():
+    with pytest.raises(LeaderboardError, match="use --suite open-llm-v2") as refusal:
+        score(results(only=["bbh"]), suite="open-llm-v1")
+    assert str(pickle.loads(pickle.dumps(refusal.value))) == str(refusal.value)

@@ -125,8 +125,9 @@ def _published(journal: Journal, state: State, suite: Suite) -> Iterable[Entry]:
 def _insert_entries(db: Connection, chunk: list[tuple[str, str, Entry, str]]) -> None:
     entries, scores, subtasks = [], [], []
     for unit, suite, entry, runs in chunk:
-        average = (None, None) if entry.provisional else entry.average[:2]
-        own = (entry.id, entry.source, *average, entry.provisional, runs, entry.model.hub_id)
+        provisional = entry.provisional
+        average = (None, None) if provisional else entry.average[:2]
+        own = (entry.id, entry.source, *average, provisional, runs, entry.model.hub_id)
         entries.append((unit, suite, *own, *astuple(entry.model)))
         for key, score in entry.scores.items():
             scores.append((unit, suite, entry.id, key, *astuple(score)[:-1]))

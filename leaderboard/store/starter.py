@@ -2,7 +2,6 @@
 
 import csv
 from pathlib import Path
-from typing import Any
 
 from msgspec.structs import replace
 
@@ -29,8 +28,12 @@ def table(suite: Suite) -> Table | None:
     known = {model.name: model for model in map(Describer(described), described.rows)}
     runs, _ = plain.read(figures, [suite], path.name)
     if suite.key != DEFAULT_SUITE:
-        unknown: dict[str, Any] = dict.fromkeys(("precision", "chat_template", "submitted"))  # those were of that run
-        runs = [replace(run, model=replace(known.get(run.model.name, run.model), **unknown)) for run in runs]
+        # The set-up and the date there are those of the model's run on the default suite.
+        models = (known.get(run.model.name, run.model) for run in runs)
+        runs = [
+            replace(run, model=replace(model, precision=None, chat_template=None, submitted=None))
+            for run, model in zip(runs, models, strict=True)
+        ]
     return Table(suite.key, tuple(runs))
 
 

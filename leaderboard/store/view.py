@@ -34,10 +34,11 @@ class View:
         """The URL keys for what the CLI and the APIs take as arguments. Here an unknown filter is a mistake."""
         if isinstance(weights, Mapping):
             weights = ",".join(f"{key}={weight}" for key, weight in weights.items())
-        if not isinstance(filters, Mapping | None):
+        filters = filters or {}
+        if not isinstance(filters, Mapping):
             raise LeaderboardError('Give the filters as a dictionary, such as {"type": "chat,merge"}.')
         known = (*FILTERS, "min_params", "max_params")
-        chosen = {_one_of(key, known, "filter"): str(value) for key, value in (filters or {}).items()}
+        chosen = {_one_of(key, known, "filter"): str(value) for key, value in filters.items()}
         return chosen | {"suite": suite, "q": str(search or ""), "sort": str(sort or ""), "weights": str(weights or "")}
 
     @classmethod

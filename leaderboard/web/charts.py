@@ -73,7 +73,7 @@ def short(name: str, limit: int = 30) -> str:
 def models(
     standings: Standings, rows: Positions, x: ArrayLike, y: ArrayLike, log_x: bool = False, digits: int = 2
 ) -> tuple[list[Trace], str]:
-    """A dot a model, coloured by type, and a remark if dots that would cover each other were left out."""
+    """A dot a model, coloured by type, and a remark if close ones were left out."""
     xs, ys = np.asarray(x, dtype=float), np.asarray(y, dtype=float)
     kinds = np.array([kind or "unknown" for kind in standings.columns["type"][rows]])
     drawn = spread_out(np.log(xs) if log_x else xs, ys, kinds)

@@ -31,6 +31,8 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
+    # Keys stay in the order that the routes give them, since the page compares its first window with later ones.
+    environment.policies["json.dumps_kwargs"] = {"sort_keys": False}
     environment.globals["phrases"] = phrases
     environment.filters |= {"points": text.points, "counted": text.count, "n": "{:,}".format, "code": _with_code}
     return environment

@@ -46,9 +46,9 @@ function revealSortedColumn() {
 }
 
 function drawHead() {
-  const spelled = (columns) => JSON.stringify(columns?.map((column) => Object.entries(column).sort()));
-  if (drawnColumns !== shown.columns && spelled(drawnColumns) !== spelled(shown.columns)) layOutColumns();
-  drawnColumns = shown.columns;
+  const columns = JSON.stringify(shown.columns);
+  if (drawnColumns !== columns) layOutColumns();
+  drawnColumns = columns;
   for (const cell of head.rows[0].cells) {
     update(cell, { "aria-sort": cell.dataset.key === shown.sort[0] ? (shown.sort[1] ? "descending" : "ascending") : null });
   }

@@ -2,6 +2,7 @@
 
 from leaderboard.analysis.details import details
 from leaderboard.errors import LeaderboardError
+from leaderboard.store.view import View
 from leaderboard.web.render import render
 from leaderboard.web.site import Visit
 
@@ -24,5 +25,5 @@ def panel(visit: Visit) -> str:
         fetchable=fetchable,
         problem=problem,
         user=visit.user,
-        own_weights=visit.selection.view.weights != suite.weights,
+        own_weights=View.parse(visit.params, snapshot.suites).weights != suite.weights,
     )
