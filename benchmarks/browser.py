@@ -127,7 +127,7 @@ def one_visit(browser, url, rows, ours, network):
         box.fill("")
         box.press("Enter")
         page.wait_for_function(top(rows))
-        for label, holds in (("IFEval", (0, HELD)), ("MMLU-Pro", (HELD, 0))):
+        for label, holds in (("IFEval", (0, HELD)), ("MMLU-Pro", (HELD, 0))) * 3:
             header = page.locator("th", has_text=label).last.locator("button" if ours else ".sort-button")
             # The peer's first click sorts upwards, and ours downwards.
             for upwards, held in zip((not ours, ours), holds, strict=True):
