@@ -14,6 +14,7 @@ export class Body {
   #spacers = [0, 1].map(() => make("tr", { class: "spacer", "aria-hidden": "true" }));
   /** By index in the body. @type {Map<number, Row>} */ #drawn = new Map();
   /** @type {Row[]} */ #unused = [];
+  /** The first rows of an order that may be asked for next. @type {Row[]} */ #ahead = [];
   /** @type {import("../query/board.js").Column[]} */ #columns = [];
   /** @type {Selection | null} */ #selection = null;
   /** @type {import("./rows.js").Wording | null} */ #wording = null;
@@ -35,14 +36,35 @@ export class Body {
   startAfresh(columns) {
     $("#board tbody").replaceChildren(...this.#spacers);
     this.#drawn.clear();
-    [this.#columns, this.#unused] = [columns, []];
+    [this.#columns, this.#unused, this.#ahead] = [columns, [], []];
   }
 
   /** Fills the rows that can be seen. `draw` does the rest. @param {Selection} selection @param {import("./rows.js").Wording} wording */
   show(selection, wording) {
     [this.#selection, this.#wording] = [selection, wording];
     this.#place(selection);
+    if (!this.scrolled && this.#ahead.length && this.#ahead[0].at === selection.body[0]) {
+      for (const row of this.#drawn.values()) this.#putAway(row);
+      $("#board tbody").append(this.#spacers[1]);
+      this.#drawn = new Map(this.#ahead.splice(0).entries());
+    }
+    this.layAhead(null);
     this.draw({ hurry: true });
+  }
+
+  /**
+   * Most of a sort's time is the browser's layout, so this has it done beforehand, below the end of a long table.
+   * To hide the rows by a style would cost more than it saves. @param {Selection | null} next
+   */
+  layAhead(next) {
+    for (const row of this.#ahead.splice(0)) this.#putAway(row);
+    if (!next || !this.#wording || this.#tops[this.#tops.length - 1] - this.scrolled < 10 * this.#height) return;
+    for (const at of next.body.subarray(0, this.#height / ROW_HEIGHT)) {
+      const row = this.#spare().fill(this.#wording, at);
+      update(row.element, { "data-id": null, "aria-hidden": true, style: `height: ${this.#heights?.pixels[at]}px` });
+      this.#ahead.push(row);
+    }
+    this.#spacers[1].after(...this.#ahead.map(({ element }) => element));
   }
 
   /** @param {number} nameWidth */
@@ -80,7 +102,7 @@ export class Body {
     this.#spacers[1].style.height = `${this.#tops[body.length] - this.#tops[end]}px`;
     if (hurry) return;
     for (const [index, row] of this.#drawn) {
-      update(row.element, { "aria-rowindex": index + pinned.length + 2 });
+      update(row.element, { "aria-rowindex": index + pinned.length + 2, "aria-hidden": null });
       row.describe();
     }
     update($("#board table"), { "aria-rowcount": body.length + pinned.length + 1 });
@@ -119,6 +141,7 @@ export class Body {
 
   #onScroll() {
     this.scrolled = this.#scroller.scrollTop;
+    this.layAhead(null);
     this.draw();
   }
 

@@ -13,7 +13,7 @@ export class Row {
   #model;
   #marked = "";
   /** @type {Wording | null} */ #wording = null;
-  #at = -1;
+  /** Its entry's position on the board. */ at = -1;
   #isDescribed = false;
 
   /** @param {import("../query/board.js").Column[]} columns As they are shown. @param {boolean} isPinned */
@@ -36,8 +36,8 @@ export class Row {
   fill(wording, at) {
     const { board } = wording;
     update(this.element, { "data-id": board.ids[at] });
-    if (at === this.#at && wording === this.#wording) return this;
-    [this.#wording, this.#at, this.#isDescribed] = [wording, at, false];
+    if (at === this.at && wording === this.#wording) return this;
+    [this.#wording, this.at, this.#isDescribed] = [wording, at, false];
     const { dot, marks, owner, rest } = this.#model;
     const name = board.value("model", at);
     write(owner, name.slice(0, name.indexOf("/") + 1));
@@ -62,7 +62,7 @@ export class Row {
 
   /** Adds links, tooltips and labels, which can wait until the row has been painted. */
   describe() {
-    const [wording, at] = [this.#wording, this.#at];
+    const [wording, at] = [this.#wording, this.at];
     if (!wording || this.#isDescribed) return;
     this.#isDescribed = true;
     const { board } = wording;

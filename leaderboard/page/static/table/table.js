@@ -9,6 +9,8 @@ import { Row } from "./rows.js";
 
 /** @typedef {import("../session.js").Session} Session */
 
+const MOST_SORTED_AHEAD = 100_000; // with more rows, a sort that nobody asked for would be felt
+
 export class Table {
   #scroller = $("#board .scroller");
   #head = /** @type {HTMLTableSectionElement} */ ($("#board thead"));
@@ -26,6 +28,7 @@ export class Table {
     const sizes = new ResizeObserver(() => this.#onResize());
     [this.#scroller, this.#head].forEach((element) => sizes.observe(element));
     this.#sortOnClick(session);
+    for (const type of ["pointerover", "pointerleave"]) this.#head.addEventListener(type, () => this.#expectClick());
     on("click", "#board tr[data-id]", (/** @type {HTMLElement} */ { dataset: { id = "" } }, event) => {
       const target = /** @type {Element} */ (event.target);
       if (target.closest("a") || String(getSelection())) return;
@@ -41,7 +44,7 @@ export class Table {
     on("pointerdown", "#board th[data-key]", (header, { pointerType, button, ctrlKey }) => {
       const { selection } = session;
       scrolled = this.#body.scrolled;
-      if (selection && pointerType === "mouse" && !button && !ctrlKey) this.#show(new Selection(selection.board, { ...selection.view, ...(pressed = nextSort(header)) }));
+      if (selection && pointerType === "mouse" && !button && !ctrlKey) this.#show(resorted(selection, (pressed = nextSort(header))));
     });
     on("click", "#board th[data-key]", async (header) => {
       const { sort, descending } = pressed ?? nextSort(header);
@@ -72,14 +75,21 @@ export class Table {
     afterPaint().then(() => {
       this.#body.draw();
       for (const row of this.#pinned) row.describe();
+      this.#expectClick();
       if (before?.view.sort !== selection.view.sort) this.#revealSortedColumn();
       if (before?.ranking !== selection.ranking) this.#sortAhead(selection);
     });
   }
 
+  async #expectClick() {
+    await whenIdle();
+    const [header, selection] = [$("#board th[data-key]:hover"), this.#selection];
+    if (selection && selection.board.length < MOST_SORTED_AHEAD) this.#body.layAhead(header && resorted(selection, nextSort(header)));
+  }
+
   /** So that a first click on a header has only to draw. @param {Selection} selection */
   async #sortAhead(selection) {
-    for (const column of selection.board.length < 100_000 ? selection.columns : []) {
+    for (const column of selection.board.length < MOST_SORTED_AHEAD ? selection.columns : []) {
       for (const descending of [true, false]) {
         await whenIdle();
         if (this.#selection?.ranking === selection.ranking) selection.sorted(column.key, descending);
@@ -136,6 +146,9 @@ export class Table {
 
 /** @param {HTMLElement} header */
 const nextSort = ({ ariaSort, dataset: { key = "", first } }) => ({ sort: key, descending: ariaSort ? ariaSort === "ascending" : first === "desc" });
+
+/** @param {Selection} selection @param {ReturnType<typeof nextSort>} sort */
+const resorted = ({ board, view }, sort) => new Selection(board, { ...view, ...sort });
 
 /** Pins of entries that have left the board fall away here. Compare starts afresh from the new pins. @param {Session} session @param {string} id */
 function togglePin({ selection, address }, id) {
