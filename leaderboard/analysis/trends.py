@@ -1,7 +1,7 @@
 """Scores against cost, time, tuning and another suite. Frames are indexed by position on the board."""
 
 import re
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -88,10 +88,11 @@ def tuning(selection: Selection) -> pd.DataFrame:
     """Each selected model minus its `base`, where that is on the board; at equal precision if possible."""
     standings = selection.standings
     bases, precisions = standings.columns["base_model"], standings.columns["precision"]
+    base_rows = cache(standings.base_rows)
     pairs = [
         (at, rows[0])
         for at in np.flatnonzero(selection.mask).tolist()
-        if bases[at] and (rows := standings.base_rows(bases[at], precisions[at])) and at not in rows
+        if bases[at] and (rows := base_rows(bases[at], precisions[at])) and at not in rows
     ]
     tuned, base = np.array(pairs, dtype=np.intp).reshape(-1, 2).T
     columns = {
