@@ -176,11 +176,14 @@ def test_replies_are_compressed_and_the_board_is_cached_by_its_version(server):
     )
     plotly = script.replace("web/static/server.js", "plotly.min.js")
     for path in ("", "api/leaderboard/formatted", data, script, plotly):
-        reply = client.get(path)
+        reply = client.get(path, headers={"accept-encoding": "gzip"})
         assert reply.headers["content-encoding"] == "gzip", path
         assert ("immutable" in reply.headers.get("cache-control", "")) == path.startswith("board/")
         assert "content-encoding" not in client.get(path, headers={"accept-encoding": "identity"}).headers
-    assert client.get(plotly).text == "//# allFunctionsCalledOnLoad\n" + get_plotlyjs()
+    for coding in ("gzip", "br"):
+        reply = client.get(plotly, headers={"accept-encoding": f"deflate, {coding}"})
+        assert reply.headers["content-encoding"] == coding
+        assert reply.text == "//# allFunctionsCalledOnLoad\n" + get_plotlyjs()
     assert client.post("/board/panel/trends").headers["content-encoding"] == "gzip"
     event = client.post("/gradio_api/call/list", json={"data": ["", "rank", "", None, None, "open-llm-v2"]}).json()
     assert client.get(f"/gradio_api/call/list/{event['event_id']}").headers["content-encoding"] == "gzip"

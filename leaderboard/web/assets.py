@@ -6,6 +6,7 @@ from functools import cache
 from importlib import metadata
 from weakref import WeakKeyDictionary
 
+import brotli
 from starlette.responses import Response
 
 from leaderboard.environment import PACKAGE
@@ -52,8 +53,9 @@ import("./{address(ENTRY)}");
 
 
 @cache
-def script(name: str) -> bytes:
-    return gzip.compress(shell.plotly_script() if name == PLOTLY else (PACKAGE / name).read_bytes(), 6)
+def script(name: str, coding: str) -> bytes:
+    content = shell.plotly_script() if name == PLOTLY else (PACKAGE / name).read_bytes()
+    return brotli.compress(content, quality=9) if coding == "br" else gzip.compress(content, 6)
 
 
 def board(standings: Standings, part: board_file.Part) -> bytes:
@@ -64,8 +66,8 @@ def board(standings: Standings, part: board_file.Part) -> bytes:
         return known[part]
 
 
-def cached(compressed: bytes, media_type: str, *, accepts_gzip: bool, is_current: bool = True) -> Response:
+def cached(compressed: bytes, coding: str, media_type: str, *, accepted: str, is_current: bool) -> Response:
     """Private, since a board may be: no shared cache may hand it to someone else."""
     headers = {"cache-control": "private, max-age=31536000, immutable" if is_current else "no-store"}
-    headers |= {"vary": "accept-encoding"} | ({"content-encoding": "gzip"} if accepts_gzip else {})
-    return Response(compressed if accepts_gzip else gzip.decompress(compressed), 200, headers, media_type)
+    headers |= {"vary": "accept-encoding"} | ({"content-encoding": coding} if coding in accepted else {})
+    return Response(compressed if coding in accepted else gzip.decompress(compressed), 200, headers, media_type)

@@ -64,7 +64,7 @@ class RequestContext:
     params: dict[str, str]
     """The keys of the page's URL, or an action's fields."""
     user: User | None = None
-    accepts_gzip: bool = False
+    accept_encoding: str = ""
 
     def __getitem__(self, key: str) -> str:
         return self.params.get(key, "").strip()

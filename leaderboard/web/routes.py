@@ -46,10 +46,10 @@ def _badge(context: RequestContext) -> Response:
 def _script(context: RequestContext) -> Response:
     if context["name"] not in (assets.PLOTLY, *assets.modules()):
         raise Refused(404, "There is no such script.")
-    is_current = context["release"] == assets.release()
-    return assets.cached(
-        assets.script(context["name"]), "text/javascript", accepts_gzip=context.accepts_gzip, is_current=is_current
-    )
+    is_current, accepted = context["release"] == assets.release(), context.accept_encoding
+    coding = "br" if "br" in accepted else "gzip"  # browsers take Brotli only over HTTPS and from localhost
+    content = assets.script(context["name"], coding)
+    return assets.cached(content, coding, "text/javascript", accepted=accepted, is_current=is_current)
 
 
 def _board_file(context: RequestContext) -> Response:
@@ -58,7 +58,9 @@ def _board_file(context: RequestContext) -> Response:
     if not (is_current or is_table):  # its rows would not be those of the table that the visitor has
         raise Refused(409, "The board has just changed. Try again in a moment.")
     content = assets.board(context.standings, "table" if is_table else "downloads")
-    return assets.cached(content, "application/octet-stream", accepts_gzip=context.accepts_gzip, is_current=is_current)
+    return assets.cached(
+        content, "gzip", "application/octet-stream", accepted=context.accept_encoding, is_current=is_current
+    )
 
 
 def _panel(context: RequestContext) -> Response:

@@ -27,7 +27,7 @@ def route(
             server,
             fields | request.path_params,
             server.identity.user(request),
-            "gzip" in request.headers.get("accept-encoding", ""),
+            request.headers.get("accept-encoding", ""),
         )
         return await to_thread.run_sync(handler, context, limiter=limiter)
 

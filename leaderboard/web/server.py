@@ -54,5 +54,5 @@ def serve(host: str | None = None, port: int | None = None, offline: bool = Fals
 def _warm_up(context: RequestContext) -> None:
     """Does now what the first visitor would wait for."""
     assets.board(context.standings, "table")
-    assets.script(assets.PLOTLY)
+    assets.script(assets.PLOTLY, "br")
     PANELS["normalization"](context.page)
