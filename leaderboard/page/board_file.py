@@ -87,6 +87,7 @@ def _schema(standings: Standings) -> dict[str, object]:
     return {
         "suite": suite.key,
         "name": suite.name,
+        "roster": standings.roster,
         "benchmarks": [
             {name: getattr(b, name) for name in ("key", "label", "names", "weight", "unbounded")}
             | {"rawScale": b.raw_scale}

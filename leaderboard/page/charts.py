@@ -45,6 +45,23 @@ _TEMPLATE = {
 }
 
 
+class _Models(NamedTuple):
+    """Whose dots a trace has."""
+
+    standings: Standings
+    rows: Positions
+    note: str
+
+    def described(self, *, on_page: bool) -> Trace:
+        """Names and ids would be two thirds of a dense chart's bytes, so static/dots.js takes them from the board."""
+        standings, rows, note = self
+        if on_page:
+            notes = standings.label_notes[rows] + note
+            return {"meta": {"roster": standings.roster, "steps": np.diff(rows, prepend=0), "notes": notes}}
+        names = [text(standings.flagged_label(at)) + note for at in rows.tolist()]
+        return {"text": names, "customdata": standings.columns["id"][rows]}
+
+
 class Chart(NamedTuple):
     title: str
     caption: str
@@ -56,11 +73,12 @@ class Chart(NamedTuple):
     def figure(self) -> "go.Figure":
         import plotly.graph_objects as go
 
-        return go.Figure(self.data, self.layout)
+        return go.Figure([_described(trace, on_page=False) for trace in self.data], self.layout)
 
     @property
     def json(self) -> str:
-        return msgspec.json.encode({"data": self.data, "layout": self.layout}, enc_hook=_from_numpy).decode()
+        data = [_described(trace, on_page=trace["type"] == "scattergl") for trace in self.data]
+        return msgspec.json.encode({"data": data, "layout": self.layout}, enc_hook=_from_numpy).decode()
 
 
 def chart(title: str, caption: str, traces: Sequence[Trace], x: str, y: str, height: int = 380, **layout: Any) -> Chart:
@@ -91,9 +109,9 @@ def models(
 ) -> list[Trace]:
     """A dot for every model, coloured by type, and hollow for an estimate. The commonest type goes underneath."""
     note, symbol = (", estimated", "circle-open") if estimated else ("", "circle")
-    xs, ys = np.asarray(x, dtype=np.float32), np.asarray(y, dtype=np.float32)
+    order = np.argsort(rows)  # small steps compress well
+    rows, xs, ys = rows[order], np.asarray(x, dtype=np.float32)[order], np.asarray(y, dtype=np.float32)[order]
     kinds = np.array([kind or "unknown" for kind in standings.columns["type"][rows]])
-    names = np.array([text(standings.flagged_labels[at]) + note for at in rows.tolist()], dtype=object)
     size, opacity = (9, 0.75) if len(rows) <= 300 else (4, 0.5) if len(rows) <= 10_000 else (3, 0.3)
     by_kind = {kind: own for kind in TYPE_COLOURS if len(own := np.flatnonzero(kinds == kind))}
     return [
@@ -103,8 +121,7 @@ def models(
             name=MODEL_TYPES.get(kind, "Unknown").split()[0] + note,
             x=xs[own],
             y=ys[own],
-            text=names[own],
-            customdata=standings.columns["id"][rows[own]],
+            models=_Models(standings, rows[own], note),
             marker={"color": TYPE_COLOURS[kind], "size": size, "opacity": opacity, "symbol": symbol},
             hovertemplate=model_tooltip(digits),
         )
@@ -159,6 +176,11 @@ def rank_axes(last: int) -> dict[str, Any]:
     ends = {"x0": 1, "y0": 1, "x1": last, "y1": last}
     line = {"type": "line", **ends, "layer": "below", "line": {"color": GREY, "width": 1, "dash": "dot"}}
     return {"xaxis": axis, "yaxis": axis, "shapes": [line]}
+
+
+def _described(trace: Trace, *, on_page: bool) -> Trace:
+    own = dict(trace)
+    return own.pop("models").described(on_page=on_page) | own if "models" in own else own
 
 
 def _from_numpy(value: Any) -> object:

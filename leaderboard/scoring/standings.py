@@ -25,7 +25,7 @@ from leaderboard.scoring.estimates import (
 from leaderboard.scoring.rank import Floats, Mask, Positions, Ranking
 from leaderboard.scoring.series import in_order_of_steps
 from leaderboard.suites import Suite
-from leaderboard.text import count
+from leaderboard.text import count, digest
 
 SIZES = {"0-3B": (0, 3), "3-7B": (3, 7), "7-65B": (7, 65), "65B+": (65, np.inf)}
 """Billions of parameters, from the first bound up to but not including the second."""
@@ -157,6 +157,11 @@ class Standings:
     def positions(self) -> dict[str, int]:
         return {entry: at for at, entry in enumerate(self.columns["id"])}
 
+    @cached_property
+    def roster(self) -> str:
+        """The same wherever the same entries have the same positions."""
+        return digest(" ".join(self.columns["id"]))
+
     def scores(self, key: str) -> Floats:
         """What a benchmark's own column holds."""
         return (self.normalized if key in self.suite.bounded else self.raw)[key]
@@ -218,8 +223,9 @@ class Standings:
         return self.labels[at]
 
     @cached_property
-    def flagged_labels(self) -> list[str]:
-        return [self.flagged_label(at) for at in range(len(self))]
+    def label_notes(self) -> NDArray[np.object_]:
+        """What `flagged_label` adds to each label."""
+        return np.array([self.flagged_label(at).removeprefix(label) for at, label in enumerate(self.labels)], object)
 
     def flagged_label(self, at: int) -> str:
         notes = filter(None, (self.unnamed_step(at), self.columns["flagged"][at] and "flagged"))

@@ -123,6 +123,38 @@ def test_a_dense_scatter_paints_every_model_and_follows_zoom_legend_and_width(vi
         expect(page.get_by_role("dialog")).to_contain_text(name)
 
 
+@pytest.mark.slow
+def test_dense_dots_get_their_names_from_the_board_that_they_were_drawn_from(browser, home, tmp_path):
+    board, rows = OpenBoard(home), published_rows(10_400)
+    board.import_(save(tmp_path / "rows.csv", as_csv(rows)))
+    with serving(home) as server, browser.new_page(viewport={"width": 1440, "height": 900}) as page:
+        held = []
+        page.route("**/board/data/*/*/table", lambda route: held.append(route))
+        page.goto(f"{server.url}/?tab=correlations&x=bbh&y=math")
+        plot = page.locator("figure", has_text="MATH against BBH").locator(".plot")
+        expect(plot.locator(".dots")).to_be_visible()
+        assert plot.evaluate(PAINTED) == [1, 1, 1]
+        plot.locator(".nsewdrag").hover()
+        expect(plot.locator(".hovertext")).to_contain_text("Its name is still loading")
+
+        def is_named_as_in_python():
+            drawn = plot.evaluate("plot => plot.data?.map(({text, customdata}) => [text, customdata])")
+            return drawn == [[list(trace.text), list(trace.customdata)] for trace in figure.data]
+
+        figure = board.figure("scatter", x="bbh", y="math")
+        assert any("(flagged)" in name for trace in figure.data for name in trace.text)
+        until(lambda: page.evaluate("0") or held)
+        held.pop().continue_()
+        until(is_named_as_in_python)
+        board.import_(results("a/first-in-the-alphabet"))  # every position moves, and the browser's board stays behind
+        page.get_by_role("radio", name="Spearman").check(force=True)
+        page.wait_for_function("() => document.querySelector('.dots')?.parentElement.data[0].text[0].includes('load')")
+        figure = board.figure("scatter", x="bbh", y="math")
+        until(lambda: page.evaluate("0") or held, 20)
+        held.pop().continue_()
+        until(is_named_as_in_python)
+
+
 def test_a_zoomed_chart_is_reset_by_a_double_click_on_a_dot_and_its_labels_go_with_their_line(visit, starter):
     page = visit(starter, "tab=trends")
     plot = page.locator("figure", has_text="against size").locator(".plot")

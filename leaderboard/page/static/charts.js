@@ -1,7 +1,7 @@
 // Draws the figures that come with a panel. Plotly's script is fetched when a chart is about to be needed.
 
 import { $, $$, afterPaint, make, messageOf, problem, whenIdle } from "./dom.js";
-import { paintDots, takeDots } from "./dots.js";
+import { nameDots, paintDots, takeDots } from "./dots.js";
 
 /** @typedef {import("./session.js").Session} Session */
 
@@ -11,6 +11,7 @@ const plotly = () => /** @type {any} */ (window).Plotly;
 export class Charts {
   /** @type {Promise<unknown> | null} */ #script = null;
   /** @type {Set<HTMLElement>} */ #waiting = new Set();
+  /** Drawn before their board came. @type {Map<HTMLElement, import("./dots.js").Dots[]>} */ #unnamed = new Map();
   /** @type {Promise<void>} */ #drawing = Promise.resolve();
   #session;
   #sizes = new ResizeObserver((entries) => entries.forEach(({ target }) => this.#fit(target)));
@@ -20,6 +21,7 @@ export class Charts {
   constructor(session) {
     this.#session = session;
     session.addEventListener("print", () => this.#onPrint());
+    session.addEventListener("selection", () => whenIdle().then(() => this.#name()));
   }
 
   /** A link to a chart comes with the script's tag in place. */
@@ -56,6 +58,7 @@ export class Charts {
   dropIn(root) {
     for (const plot of $$("[data-plot]", root)) {
       this.#waiting.delete(plot);
+      this.#unnamed.delete(plot);
       [this.#sizes, this.#approaching].forEach((observer) => observer.unobserve(plot));
       plotly()?.purge(plot);
     }
@@ -97,6 +100,7 @@ export class Charts {
     if (plot.clientWidth < 500) layout.annotations = layout.annotations?.slice(0, 1); // more would run off the chart
     if (matchMedia("(pointer: coarse)").matches) layout.dragmode = false; // a swipe scrolls the page
     const dots = takeDots(data);
+    if (dots.length && !nameDots(dots, this.#session.selection?.board)) this.#unnamed.set(plot, dots);
     const drawn = await plotly().newPlot(plot, data, layout, { displayModeBar: false, doubleClickDelay: DOUBLE_CLICK_MILLISECONDS });
     if (dots.length) {
       paintDots(drawn, dots);
@@ -104,6 +108,14 @@ export class Charts {
     }
     this.#listen(drawn);
     this.#sizes.observe(plot);
+  }
+
+  #name() {
+    for (const [plot, dots] of this.#unnamed) {
+      if (!nameDots(dots, this.#session.selection?.board)) continue;
+      this.#unnamed.delete(plot);
+      plotly().redraw(plot);
+    }
   }
 
   /** @param {any} plot As Plotly has drawn it. */

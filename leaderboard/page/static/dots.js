@@ -3,7 +3,16 @@
 
 import { $, make } from "./dom.js";
 
-/** @typedef {{x: Float32Array, y: Float32Array, visible?: boolean | string, marker: {color: string, size: number, opacity: number, symbol: string}}} Dots */
+/**
+ * @typedef {object} Dots
+ * @property {Float32Array} x
+ * @property {Float32Array} y
+ * @property {string[]} text
+ * @property {string[]} [customdata]
+ * @property {boolean | string} [visible]
+ * @property {{color: string, size: number, opacity: number, symbol: string}} marker
+ * @property {{roster: string, steps: number[], notes: string[]}} meta `steps` lead from one dot's position on the board to the next.
+ */
 
 /** Changes a figure's WebGL traces so that Plotly draws next to nothing of them, and returns those left to paint. @param {any[]} data @returns {Dots[]} */
 export function takeDots(data) {
@@ -11,10 +20,25 @@ export function takeDots(data) {
   for (const trace of dense) trace.type = "scatter";
   const dots = dense.filter(({ mode }) => mode === "markers");
   for (const trace of dots) {
+    trace.text = trace.meta.steps.map(() => "Its name is still loading");
     trace.marker.maxdisplayed = 1; // 0 means all
     for (const axis of "xy") trace[axis] = new Float32Array(Uint8Array.from(atob(trace[axis].bdata), (byte) => byte.charCodeAt(0)).buffer);
   }
   return dots;
+}
+
+/** Gives dots their names and ids, if this is the board that they were drawn from. @param {Dots[]} traces @param {import("./query/board.js").Board} [board] */
+export function nameDots(traces, board) {
+  if (!board || traces.some(({ meta }) => meta.roster !== board.schema.roster)) return false;
+  const labels = board.coded("label").values;
+  for (const trace of traces) {
+    let position = 0;
+    const rows = trace.meta.steps.map((step) => (position += step));
+    trace.customdata = rows.map((at) => board.ids[at]);
+    // Plotly reads tags and entities in every label.
+    trace.text = rows.map((at, index) => (labels[at] + trace.meta.notes[index]).replaceAll("&", "&amp;").replaceAll("<", "&lt;"));
+  }
+  return true;
 }
 
 /** @param {HTMLElement & {_fullLayout: any}} plot As Plotly has drawn it. @param {Dots[]} traces */
@@ -28,10 +52,14 @@ export function paintDots(plot, traces) {
   pen.scale(scale, scale);
   for (const { x, y, marker } of traces.filter(({ visible }) => visible !== "legendonly")) {
     Object.assign(pen, { fillStyle: marker.color, strokeStyle: marker.color, globalAlpha: marker.opacity });
+    const [radius, isOpen] = [marker.size / 2, marker.symbol === "circle-open"];
     x.forEach((_, at) => {
+      const [left, top] = [across(x[at]) * width, (1 - up(y[at])) * height];
+      // So small a square passes for a circle, and takes under half its time.
+      if (radius < 2 && !isOpen) return pen.fillRect(left - 0.9 * radius, top - 0.9 * radius, 1.8 * radius, 1.8 * radius);
       pen.beginPath(); // one at a time, so that a crowd is darker
-      pen.arc(across(x[at]) * width, (1 - up(y[at])) * height, marker.size / 2, 0, 2 * Math.PI);
-      if (marker.symbol === "circle-open") pen.stroke();
+      pen.arc(left, top, radius, 0, 2 * Math.PI);
+      if (isOpen) pen.stroke();
       else pen.fill();
     });
   }

@@ -8,6 +8,7 @@
  * @typedef {object} Schema
  * @property {string} suite
  * @property {string} name
+ * @property {string} roster The same wherever the same entries have the same positions.
  * @property {Benchmark[]} benchmarks
  * @property {Column[]} columns
  * @property {Filter[]} filters
