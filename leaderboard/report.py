@@ -17,7 +17,8 @@ from leaderboard.scoring.entries import Entry, local_entries
 from leaderboard.scoring.matching import Contents, holdings
 from leaderboard.scoring.normalize import Score
 from leaderboard.scoring.repeats import Repeats, repeats
-from leaderboard.suites import Suite, Suites, load_suites
+from leaderboard.suite_files import load_suites
+from leaderboard.suites import Suite, Suites
 from leaderboard.text import listing
 
 MAX_ENTRIES = 200

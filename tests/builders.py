@@ -7,7 +7,7 @@ import json
 import random
 
 from leaderboard import Board
-from leaderboard.suites import load_suites
+from leaderboard.suite_files import load_suites
 
 V2 = load_suites()["open-llm-v2"]
 KEYS = list(V2.benchmarks)

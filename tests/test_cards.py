@@ -22,7 +22,8 @@ from leaderboard.query.source import find_entry
 from leaderboard.readers import read_inputs
 from leaderboard.scoring.entries import fitting_entries
 from leaderboard.store.events import Marked
-from leaderboard.suites import Suites, load_suites, parse_suite
+from leaderboard.suite_files import load_suites, parse_suite
+from leaderboard.suites import Suites
 
 SUITES = load_suites()
 OWN = parse_suite(

@@ -19,7 +19,7 @@ from leaderboard.readers.headers import Headers, bare_name
 from leaderboard.scoring.difference import reproduces
 from leaderboard.scoring.series import in_series
 from leaderboard.store.question_files import write_csv
-from leaderboard.suites import load_suites
+from leaderboard.suite_files import load_suites
 
 
 def test_every_published_value_is_kept(final, corpus):

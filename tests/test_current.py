@@ -20,7 +20,7 @@ from leaderboard.page import board_file
 from leaderboard.readers.hub_values import used_tools
 from leaderboard.site.files import Files
 from leaderboard.site.source import SiteSource, SuiteFiles
-from leaderboard.suites import load_suites, parse_suite
+from leaderboard.suite_files import load_suites, parse_suite
 from leaderboard.web import background
 from leaderboard.workspace import Workspace
 

@@ -19,7 +19,7 @@ from leaderboard.readers.archive import Allowance
 from leaderboard.records import Run
 from leaderboard.scoring.draft import draft
 from leaderboard.scoring.entries import fitting_entries
-from leaderboard.suites import load_suites, parse_suite
+from leaderboard.suite_files import load_suites, parse_suite
 
 SUITES = load_suites()
 FILES = TEXTS | {"inspect.eval": inspect_archive(inspect_log()), "helm.zip": zipped(helm_run())}

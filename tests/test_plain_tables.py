@@ -17,7 +17,7 @@ from leaderboard.page.markdown import as_markdown
 from leaderboard.page.screens.report import as_card
 from leaderboard.readers import read_inputs
 from leaderboard.scoring.entries import fitting_entries
-from leaderboard.suites import load_suites
+from leaderboard.suite_files import load_suites
 
 SUITES = load_suites()
 HEADERS = [

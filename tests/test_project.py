@@ -13,7 +13,8 @@ from packaging.utils import canonicalize_name
 
 from leaderboard.cli import app
 from leaderboard.query.filters import FILTERS
-from leaderboard.suites import Benchmark, parse_suite
+from leaderboard.suite_files import parse_suite
+from leaderboard.suites import Benchmark
 
 PAGES = [ROOT / "README.md", ROOT / "data/README.md", *(ROOT / "docs").glob("*.md")]
 SOURCE = {path: path.read_text() for path in (ROOT / "leaderboard").rglob("*.*") if path.suffix != ".pyc"}

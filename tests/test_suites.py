@@ -10,7 +10,7 @@ from leaderboard import LeaderboardError, score
 from leaderboard.cli.suites import init
 from leaderboard.scoring.commands import reproduce
 from leaderboard.store.events import Aliased
-from leaderboard.suites import load_suites
+from leaderboard.suite_files import load_suites
 
 OWN = """
 [benchmarks.quiz]

@@ -22,7 +22,7 @@ from leaderboard import LeaderboardError
 from leaderboard.readers import read_inputs
 from leaderboard.readers.setup import without_locations
 from leaderboard.store import pushes, tokens
-from leaderboard.suites import load_suites
+from leaderboard.suite_files import load_suites
 from leaderboard.web import push_routes, routes
 from leaderboard.web.context import ServerState
 from leaderboard.web.tools import MAX_REPLY, MAX_ROWS, TOOLS

@@ -10,7 +10,8 @@ from leaderboard.environment import default_home
 from leaderboard.page.markdown import as_markdown
 from leaderboard.page.screens.report import as_card, in_full
 from leaderboard.report import Report, score_on
-from leaderboard.suites import Suite, load_suites
+from leaderboard.suite_files import load_suites
+from leaderboard.suites import Suite
 
 app = typer.Typer()
 Explain = Annotated[bool, typer.Option("--explain", help="Show the arithmetic, subtask by subtask.")]

@@ -12,7 +12,8 @@ from leaderboard.page.blocks import Table, row
 from leaderboard.page.phrases import rule
 from leaderboard.readers import read_inputs
 from leaderboard.scoring.entries import fitting_entries
-from leaderboard.suites import DEFAULT_SUITE, load_suites, parse_suite
+from leaderboard.suite_files import load_suites, parse_suite
+from leaderboard.suites import DEFAULT_SUITE
 from leaderboard.text import count, listing
 
 app = typer.Typer(help="List suites, or draft one from results.", no_args_is_help=True)

@@ -22,7 +22,8 @@ from leaderboard.store import build, purges, starter
 from leaderboard.store.events import Action, replay
 from leaderboard.store.journal import Busy, Journal, Unwritable, file_stamp, write_durably
 from leaderboard.store.snapshot import Snapshot
-from leaderboard.suites import Suites, load_suites, suite_files
+from leaderboard.suite_files import load_suites, suite_files
+from leaderboard.suites import Suites
 from leaderboard.text import digest
 
 log = logging.getLogger(__name__)

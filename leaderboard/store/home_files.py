@@ -14,7 +14,7 @@ import msgspec
 from leaderboard import settings
 from leaderboard.errors import LeaderboardError
 from leaderboard.store.journal import Journal, write_durably
-from leaderboard.suites import SUITE_KEY, load_suite
+from leaderboard.suite_files import SUITE_KEY, load_suite
 
 FILE = "home-files.json"
 """Holds them all in a dataset. Releases that do not know it leave it alone."""

@@ -11,7 +11,7 @@ from starlette.routing import Route
 
 from leaderboard.analysis import gate
 from leaderboard.store import outcome, pushes, tokens
-from leaderboard.suites import suite_files
+from leaderboard.suite_files import suite_files
 from leaderboard.web.context import Refused, RequestContext, ServerState
 from leaderboard.web.identity import bearer
 from leaderboard.web.routing import as_json, explaining
