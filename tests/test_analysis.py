@@ -6,7 +6,7 @@ import statistics
 
 import numpy as np
 import pytest
-from builders import KEYS, published_rows, results, save
+from builders import KEYS, as_csv, published_rows, results, save
 from scipy import stats
 
 from leaderboard.analysis import normalization, trends
@@ -65,6 +65,17 @@ def test_the_pareto_front(filled, cost, column):
     assert (
         len(frame) == len(points) and set(frame[frame["front"]][["cost", "score"]].itertuples(index=False)) == expected
     )
+
+
+def test_no_upload_of_a_model_with_a_slip_in_its_size_is_on_the_front(board, tmp_path):
+    best, second = sorted(ROWS, key=lambda row: -score(row, "average"))[:2]
+    slipped = [
+        row | {"model_name": f"acme/slip-{at}", "metadata_params_billions": 0.02}
+        for at, row in enumerate((best, second))
+    ]
+    board.import_(save(tmp_path / "rows.csv", as_csv([row for row in ROWS if row not in (best, second)] + slipped)))
+    frame = trends.against_cost(board.select({}), "params", "average")
+    assert frame[frame["cost"] == 0.02][["doubtful", "front"]].to_numpy().tolist() == [[True, False]] * 2
 
 
 def test_records_and_headroom(filled):

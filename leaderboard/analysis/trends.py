@@ -56,10 +56,10 @@ def doubtful_sizes(standings: Standings) -> Mask:
     stated = np.array([max(map(float, _STATED_SIZE.findall(name)), default=np.nan) for name in standings.labels])
     doubtful: Mask = (sizes < 0.65 * stated) | (np.isnan(stated) & packed & (sizes > 0))
     known = (sizes > 0) & ~np.isnan(average)
-    rows, leads = _records(sizes, average, known & ~doubtful)
-    for at in rows[leads & (100 * sizes[rows] < sizes[known].max(initial=0))].tolist():
-        rivals = average[known & (sizes >= 2 * sizes[at]) & (sizes <= 100 * sizes[at])]
-        doubtful[at] |= len(rivals) >= 20 and average[at] > rivals.max()
+    for size in np.unique(sizes[known & (100 * sizes < sizes[known].max(initial=0))]).tolist():
+        rivals = average[known & (sizes >= 2 * size) & (sizes <= 100 * size)]
+        if len(rivals) >= 20:
+            doubtful |= (sizes == size) & (average > rivals.max())
     return doubtful
 
 
