@@ -227,6 +227,12 @@ def test_rows_that_wait_for_a_sort_are_never_seen_and_become_ordinary_rows(visit
     page.locator("#board .scroller").evaluate("scroller => (scroller.scrollTop = 0)")
     page.mouse.move(5, 5)
     header.hover()
+    expect(waiting.first).to_be_attached()
+    page.locator(f"{ROWS} .pin").last.evaluate("pin => pin.focus({preventScroll: true})")
+    page.keyboard.press("Tab")
+    assert page.locator("#board .scroller").evaluate("scroller => scroller.scrollTop") == 0
+    page.mouse.move(5, 5)
+    header.hover()
     first = waiting.first.element_handle()
     header.click()
     page.mouse.move(5, 5)

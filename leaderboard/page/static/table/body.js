@@ -30,6 +30,7 @@ export class Body {
     this.#scroller = scroller;
     scroller.addEventListener("scroll", () => this.#onScroll(), { passive: true });
     scroller.addEventListener("keydown", (event) => this.#onKey(event));
+    addEventListener("keydown", () => this.layAhead(null)); // or Tab and the browser's search would reach those rows
   }
 
   /** @param {import("../query/board.js").Column[]} columns As they are shown. */
