@@ -101,7 +101,15 @@ def test_the_heatmap_spans_its_values_and_leaves_out_an_empty_column(board, tmp_
     board.import_(save(tmp_path / "t.csv", f"model,ifeval,math,mmlu_pro\n{rows}"), scale="raw")
     [heatmap] = board.figure("correlations", search="acme").data
     assert heatmap.x == ("IFEval", "MATH", "MMLU-Pro") and heatmap.showscale is not False
-    assert 0 <= min(map(min, heatmap.z)) - heatmap.zmin < 0.1
+    assert -1 < heatmap.zmin <= min(map(min, heatmap.z))
+
+
+def test_a_correlation_has_the_same_colour_in_every_heatmap(board):
+    own, others = (
+        {round(heatmap.zmin + at * (1 - heatmap.zmin), 6): colour for at, colour in heatmap.colorscale}
+        for [heatmap] in (board.figure(name).data for name in ("correlations", "other-suites"))
+    )
+    assert min(own) != min(others) and (own.items() < others.items() or others.items() < own.items())
 
 
 def test_own_weights_and_flags_are_named_wherever_they_count(board):

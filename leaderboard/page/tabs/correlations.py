@@ -1,6 +1,5 @@
 """Correlations: how benchmarks move together among the models that the table shows."""
 
-import math
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
@@ -11,7 +10,17 @@ from leaderboard.page.context import PageContext
 from leaderboard.page.phrases import span
 from leaderboard.page.render import render
 
-_SCALE = ["#fffde7", "#f3f7a8", "#b3e2a5", "#62c6bd", "#3f8ad8"]  # all light enough for black figures
+_COLOURS = {
+    -1: "#e9806e",
+    -0.5: "#f5b5a3",
+    0: "#ffffff",
+    0.3: "#fffbd6",
+    0.5: "#eef5a8",
+    0.65: "#b3e2a5",
+    0.8: "#6cc9bb",
+    1: "#3f8ad8",
+}
+"""By r. Benchmarks mostly correlate above 0.3, so the hues change most there. All are light enough for black text."""
 
 
 @dataclass(frozen=True)
@@ -74,9 +83,10 @@ def _heatmap(
     down: list[str],
     pairs: list[tuple[str, str]],
 ) -> charts.Chart:
-    """`pairs` are those for the caption, strongest first. The colours span only the values that occur."""
+    """`pairs` are those for the caption, strongest first. The colour bar spans only the values that occur."""
     values = [[matrix[x, y].r for x in across] for y in down]
     lowest = min((r for line in values for r in line if r is not None), default=0)
+    zmin = max((r for r in _COLOURS if r <= min(lowest, 0.5)), default=-1)
     names = [charts.text(labels[key]).replace(" (", "<br>(") for key in down]
     longest = max(len(line) for name in names for line in name.split("<br>"))
     margin = {"t": 8, "r": 62, "l": min(52 + 5.5 * longest, 130)}  # to widen one, Plotly draws all over again
@@ -91,8 +101,8 @@ def _heatmap(
         texttemplate="%{text}",
         hovertemplate="%{x} × %{y}<br>%{hovertext}<extra></extra>",
         textfont={"color": "#0b1018"},
-        colorscale=[[at / (len(_SCALE) - 1), colour] for at, colour in enumerate(_SCALE)],
-        zmin=min(0.5, math.floor(10 * lowest) / 10),
+        colorscale=[[(r - zmin) / (1 - zmin), colour] for r, colour in _COLOURS.items() if r >= zmin],
+        zmin=zmin,
         zmax=1,
         xgap=2,
         ygap=2,
