@@ -127,12 +127,14 @@ def one_visit(browser, url, rows, ours, network):
         box.fill("")
         box.press("Enter")
         page.wait_for_function(top(rows))
+        shown = rows
         for label, holds in (("IFEval", (0, HELD)), ("MMLU-Pro", (HELD, 0))) * 3:
             header = page.locator("th", has_text=label).last.locator("button" if ours else ".sort-button")
-            # The peer's first click sorts upwards, and ours downwards.
+            # The peer's first click sorts upwards, and ours downwards. It keeps ties in their last order.
             for upwards, held in zip((not ours, ours), holds, strict=True):
-                exact = rows.sort_values(f"exact {label}" if ours else label, ascending=upwards, kind="stable")
-                sorts[held].append(timed(page, top(exact), click(page, header, held)))
+                before, by = (rows, f"exact {label}") if ours else (shown, label)
+                shown = before.sort_values(by, ascending=upwards, kind="stable")
+                sorts[held].append(timed(page, top(shown), click(page, header, held)))
     return loaded, statistics.median(searches), *map(statistics.median, sorts.values())
 
 
