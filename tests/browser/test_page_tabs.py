@@ -177,6 +177,15 @@ def test_a_zoomed_chart_is_reset_by_a_double_click_on_a_dot_and_its_labels_go_wi
     assert "entry" not in page.url
 
 
+def test_the_marked_models_label_stays_off_the_axis_on_a_phone(visit, starter):
+    page = visit(starter, "tab=normalization&model=DeepSeek-R1-Distill-Llama-70B", width=390)
+    figure = page.locator("figure", has_text="Rank by raw mean against")
+    figure.scroll_into_view_if_needed()
+    assert figure.locator(".annotation-text").bounding_box()["x"] >= figure.locator(".nsewdrag").bounding_box()["x"]
+    expect(figure).to_contain_text("The marked model is deepseek-ai/DeepSeek-R1-Distill-Llama-70B.")
+    expect(page.get_by_text("place lost")).to_be_visible()
+
+
 def test_a_print_has_every_chart_in_light_colours_and_as_wide_as_paper(visit, starter):
     page = visit(starter, "tab=trends", color_scheme="dark")
     looks = """plots => plots.map(plot => [

@@ -99,26 +99,18 @@ def shift_chart(context: PageContext) -> charts.Chart | None:
         charts.models(standings, shift.index.to_numpy(), shift["raw"], shift["normalized"], digits=0),
         _chosen(context),
     )
-    notes = []
-    if at in shift.index:
-        x, y = int(shift["raw"][at]), int(shift["normalized"][at])
-        is_high = x < len(shift) / 2
-        place = {"x": x, "y": y, "ax": -50 if is_high else 50, "ay": 0, "xanchor": "right" if is_high else "left"}
-        notes = [
-            place
-            | {
-                "text": charts.short(standings.flagged_label(at)),
-                "arrowcolor": RED,
-                "arrowhead": 6,
-                "arrowsize": 1.4,
-                "bgcolor": PAPER,
-            }
-        ]
-    moves = shift["move"].abs()
+    moves, notes = shift["move"].abs(), []
     caption = (
         f"Normalizing moves the median model by {moves.median():,.0f} of {count(len(shift), 'place')}, "
         f"and the most moved by {moves.max():,}."
     )
+    if at in shift.index:
+        x, y = int(shift["raw"][at]), int(shift["normalized"][at])
+        is_high = x < len(shift) / 2
+        place = {"x": x, "y": y, "ax": -50 if is_high else 50, "ay": 0, "xanchor": "right" if is_high else "left"}
+        look = {"arrowcolor": RED, "arrowhead": 6, "arrowsize": 1.4, "bgcolor": PAPER}
+        notes = [place | look | {"text": "This model"}]  # on a phone, a name would run over the axis
+        caption += f" The marked model is {standings.flagged_label(at)}."
     x_title, y_title = "Rank by raw mean", "Rank by normalized mean"
     return charts.chart(
         f"{x_title} against {y_title.lower()}",
@@ -159,10 +151,11 @@ def _both_ways(context: PageContext) -> dict[str, tuple[float, float]]:
 def _stats(move: Move) -> Stats:
     gained, of = move.raw_rank - move.rank, f"of {move.of:,}"
     change = f"{'▲' if gained > 0 else '▼'} {abs(gained):,}" if gained else "="
+    way = f"{'place' if abs(gained) == 1 else 'places'} {'gained' if gained > 0 else 'lost'}"
     stats = [
         Stat("Rank by raw mean", f"{move.raw_rank:,}", f"raw mean {points(move.raw_mean)}", of),
         Stat("Rank by normalized mean", f"{move.rank:,}", f"average {points(move.average)}", of),
-        Stat("Move", change, "places gained" if gained > 0 else "places lost" if gained else "the same place"),
+        Stat("Move", change, way if gained else "the same place"),
     ]
     return Stats(stats, [f"Raw rank {move.raw_rank:,}, normalized {move.rank:,}."])
 
