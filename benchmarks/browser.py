@@ -108,7 +108,7 @@ def top(rows):
     return f"showing({rows['Model'].head(3).tolist()!r})"
 
 
-def one_visit(browser, url, rows, ours, network):
+def one_visit(browser, url, rows, ours, network, rounds=3):
     """Milliseconds to the first rows, and the medians of its searches and of its sorts."""
     with open_page(browser, url, top(rows), network) as page:
         loaded = page.evaluate("ended")
@@ -128,7 +128,7 @@ def one_visit(browser, url, rows, ours, network):
         box.press("Enter")
         page.wait_for_function(top(rows))
         shown = rows
-        for label, holds in (("IFEval", (0, HELD)), ("MMLU-Pro", (HELD, 0))) * 3:
+        for label, holds in (("IFEval", (0, HELD)), ("MMLU-Pro", (HELD, 0))) * rounds:
             header = page.locator("th", has_text=label).last.locator("button" if ours else ".sort-button")
             # The peer's first click sorts upwards, and ours downwards. It keeps ties in their last order.
             for upwards, held in zip((not ours, ours), holds, strict=True):
@@ -180,8 +180,9 @@ def whole_board(browser, server, copies):
 
 
 def hundredfold(browser, server):
+    """One round of sorts: the page remembers an order, and at this size a repeat takes a tenth of the time."""
     rows = shown_rows(server.home)
-    for step, milliseconds in zip(STEPS, one_visit(browser, server.url, rows, True, None), strict=True):
+    for step, milliseconds in zip(STEPS, one_visit(browser, server.url, rows, True, None, rounds=1), strict=True):
         report(f"{step}, {len(rows):,} rows, loopback", milliseconds, "ms")
 
 
