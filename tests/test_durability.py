@@ -60,6 +60,7 @@ def test_no_confirmed_write_is_lost_to_a_kill(board, home, hub, request, number,
         assert not list(home.rglob("*.tmp"))
 
 
+@pytest.mark.slow
 def test_eight_importers_at_once(board, tmp_path):
     files = [save(tmp_path / f"{n}.json", results(f"acme/m{n}")) for n in range(8)]
     importers = [subprocess.Popen([*COMMAND, "import", file], stderr=subprocess.DEVNULL) for file in files]

@@ -156,6 +156,7 @@ def test_deploy_takes_the_settings_and_the_password_along_and_no_token(board, ho
     assert served.snapshot().suites.settings.title == "Edited"
 
 
+@pytest.mark.slow
 def test_an_update_sends_only_the_files_that_changed(board, home, hub):
     board.import_(results())
     deploy = (home, "deploy", "olive/board", "--sdk", "static", "--yes", "--no-ranking", "--suite", "open-llm-v2")
@@ -179,6 +180,7 @@ def test_staging_never_touches_other_files(home, tmp_path):
     assert kept.exists()
 
 
+@pytest.mark.slow
 def test_the_wheel_stages_an_app_that_serves_the_owners_records(board, home, hub, tmp_path):
     from hatchling.builders.wheel import WheelBuilder
 

@@ -129,6 +129,7 @@ def test_an_import_during_an_outage_outlasts_a_removal_that_it_could_not_see(mir
     assert local(second) == local(first) == ["m"]
 
 
+@pytest.mark.slow
 def test_votes_and_heartbeats_stay_within_the_hubs_quota(hub, tmp_path):
     """A served board with two votes a minute and ten workers, for an hour and a half."""
     now = time.time()

@@ -158,6 +158,7 @@ def test_a_space_from_sign_in_to_a_restart_on_a_wiped_disk(home, hub):
         assert not any("contents" in path for _, path in hub.requests)
 
 
+@pytest.mark.slow
 def test_a_space_without_storage_or_a_download_says_so(home, hub):
     hub.fault = 403
     with serving(home, env=SPACE | {"SYSTEM": "spaces"}, command=[*COMMAND, "serve"]) as server:

@@ -68,6 +68,7 @@ def test_a_runtime_that_cannot_be_had_says_what_to_do(tmp_path, monkeypatch):
         runtime.fetch(copy)
 
 
+@pytest.mark.slow
 def test_a_static_space_is_created_and_updated_with_no_token_and_no_dataset(board, home, hub, tmp_path):
     board.import_(results())
     deployed = run(home, "deploy", "olive/board", "--sdk", "static", "--yes")

@@ -7,6 +7,7 @@ import re
 import shlex
 import subprocess
 
+import pytest
 import yaml
 from builders import STAMP, OpenBoard, sample_lines, save
 from harness import COMMAND, ROOT, serving
@@ -33,6 +34,7 @@ def output(folder, arguments, quiz, sums, loss):
     save(folder / f"results_{STAMP}.json", data | {"higher_is_better": {"text": {"word_perplexity": False}}})
 
 
+@pytest.mark.slow
 def test_the_page_leads_from_a_folder_of_results_to_a_published_board_with_a_gate(tmp_path):
     for step, *levels in ((1000, 0.5, 0.3, 3.2), (2000, 0.6, 0.4, 3.0), (3000, 0.65, 0.45, 2.9)):
         output(tmp_path / f"results/step{step}", f"pretrained=acme/sft,revision=step{step}", *levels)

@@ -462,6 +462,7 @@ def test_the_best_open_model_for_code_under_40b_with_its_sources(visit, small):
     expect(page.locator(ROWS).first).to_contain_text("Qwen3-32B")
 
 
+@pytest.mark.slow
 def test_details_give_a_card_and_a_badge_at_a_stable_address(visit, small):
     page = visit(small, "q=Llama-2-7b-hf")
     page.locator(ROWS).first.click()

@@ -84,6 +84,7 @@ PAINTED = """plot => {
 }"""
 
 
+@pytest.mark.slow
 def test_a_dense_scatter_paints_every_model_and_follows_zoom_legend_and_width(visit, home, tmp_path):
     OpenBoard(home).import_(save(tmp_path / "rows.csv", as_csv(published_rows(2400))))
     with serving(home) as server:
@@ -155,6 +156,7 @@ def test_dense_dots_get_their_names_from_the_board_that_they_were_drawn_from(bro
         until(is_named_as_in_python)
 
 
+@pytest.mark.slow
 def test_a_zoomed_chart_is_reset_by_a_double_click_on_a_dot_and_its_labels_go_with_their_line(visit, starter):
     page = visit(starter, "tab=trends")
     plot = page.locator("figure", has_text="against size").locator(".plot")
@@ -298,6 +300,7 @@ def test_an_open_page_from_first_download_to_curation(visit, home, hub, tmp_path
 
 
 @pytest.mark.parametrize("real", [False, True])
+@pytest.mark.slow
 def test_from_results_to_a_custom_board_by_the_docs(visit, starter, request, tmp_path, real):
     if real:
         files = sorted((request.getfixturevalue("corpus") / "results/other-tasks").glob("notus-*.json"))

@@ -126,6 +126,7 @@ def test_without_scripts_the_top_is_readable_and_a_link_has_a_preview(browser, s
         assert page.request.get(f"{starter_site.url}/{picture}").body().startswith(b"\x89PNG")
 
 
+@pytest.mark.slow
 def test_a_site_without_ranking_and_a_page_left_open_through_an_update(visit, board, home, tmp_path):
     options = ("site", tmp_path / "site", "--no-ranking", "--suite", "open-llm-v1")
     run(home, *options)
