@@ -55,7 +55,7 @@ def coordinator(folder):
 
     workspace = Workspace(home)
     runner = Runner(engine(), workspace.hub, Loading(), Settings(), print)
-    evaluation = Evaluation(workspace.snapshot(), "open-llm-v2", runner, lambda _: None)
+    evaluation = Evaluation(workspace.snapshot(), workspace.suite("open-llm-v2"), runner, lambda _: None)
     evaluation.plan(["sft"])
     first, restarted = Coordinator(engine()), Coordinator(engine())
     for what, own in (("submit 6,000 jobs", first), ("one poll of them", first), ("take them up again", restarted)):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, overload
 
 from leaderboard.analysis import gate
@@ -63,8 +64,8 @@ class Board:
         scale: Scale | None = None,
     ) -> Report:
         """Scores results and places them on the board. Nothing is stored. `reader` and `scale` are as for `score`."""
-        report = self._workspace.rank(results, against, self._key(suite), reader=reader, scale=scale)
-        return displayed(report, self._suite(suite), in_full)
+        answer = self._workspace.rank(results, against, suite, reader=reader, scale=scale)
+        return displayed(answer.report, self._suite(suite), partial(in_full, own=answer.own))
 
     def show(self, entry: str, *, subtasks: bool = False, suite: str | None = None) -> Details:
         """One entry in full. With `subtasks`, a published row's are fetched from the Hub."""
@@ -83,11 +84,10 @@ class Board:
         With `against`, any number of variants are each compared with that baseline.
         """
         if against is not None:
-            return displayed(
-                self._workspace.against(against, entries, self._key(suite)), self._suite(suite), variants.blocks
-            )
-        comparison = self._workspace.compare(entries, self._key(suite))
-        return displayed(comparison, self._suite(suite), lambda *own: comparison_screen(*own).in_full())
+            common, result = self._workspace.against(against, entries, suite)
+            return displayed(result, common, variants.blocks)
+        common, comparison = self._workspace.compare(entries, suite)
+        return displayed(comparison, common, lambda *own: comparison_screen(*own).in_full())
 
     def check(
         self, results: Inputs, *, against: Input, max_drop: float | None = None, suite: str | None = None
@@ -126,7 +126,7 @@ class Board:
         """
         from leaderboard.web.page.figures import figure
 
-        upload = self._workspace.read(results, self._key(suite)) if results is not None else None
+        upload = self._workspace.read(results, suite) if results is not None else None
         view = View.query(self._key(suite), search, "", weights, filters)
         return figure(name, self._workspace.snapshot(), view, choices, upload)
 

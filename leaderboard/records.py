@@ -308,11 +308,31 @@ class Task(Record, frozen=True):
     sampled: bool = False
     """The questions that were asked are a random sample, and not the first ones."""
     listed_in: str | None = None
-    """The lm-eval group that lists it, from which a drafted suite takes its topic."""
+    """The lm-eval group that lists it."""
+    alias: str | None = None
+    """The name under which lm-eval prints it, if that differs from `name`."""
+    output_type: str | None = None
+    """How lm-eval asks the model, such as `multiple_choice` or `generate_until`."""
+    option_count: int | None = None
+    """The number of options, from a template or the sample log. `choices` counts options that are fixed labels."""
+    limit: int | None = None
+    """lm-eval's `--limit`, if it was a number of questions."""
+    context: int | None = None
+    """The number of tokens in each window of a perplexity."""
+    lower_is_better: tuple[str, ...] = ()
+    """The metrics for which the file says so."""
 
     def stderr(self, key: str) -> float | None:
         """Of the value under this `metric,filter`."""
         return self.metrics.get(key.replace(",", "_stderr,", 1))
+
+
+_LATER_TASK_FIELDS = (
+    *("version", "dataset", "generation", "folder", "split", "listed_in", "alias", "output_type"),
+    *("option_count", "limit", "context", "lower_is_better"),
+)
+_WITHOUT_LATER_FIELDS = {field: getattr(Task("", {}), field) for field in _LATER_TASK_FIELDS}
+"""The first release did not read these fields. A run's id leaves them out, so that a file keeps its id."""
 
 
 class ReportedScore(Record, frozen=True):
@@ -358,10 +378,7 @@ class Run(Record, frozen=True):
     @property
     def id(self) -> str:
         """A digest of the content. It stays the same if the file is renamed, or was read by an older release."""
-        tasks = tuple(
-            replace(task, version=None, dataset=None, generation={}, folder=None, split=None, listed_in=None)
-            for task in self.tasks
-        )
+        tasks = tuple(replace(task, **_WITHOUT_LATER_FIELDS) for task in self.tasks)
         figures = {name: replace(figure, provenance=SELF_REPORTED) for name, figure in self.figures.items()}
         content = replace(
             self,

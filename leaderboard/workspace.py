@@ -11,24 +11,25 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from leaderboard.analysis import comparison, gate, placement, review, variants
+from leaderboard.analysis import comparison, gate, ranking, review, variants
 from leaderboard.analysis.board_reader import find_entry
-from leaderboard.analysis.comparison import Comparison, Contender
+from leaderboard.analysis.comparison import Comparison
 from leaderboard.analysis.details import Details, details, with_subtasks
+from leaderboard.analysis.line_up import Given, LineUp, line_up, only
+from leaderboard.analysis.own_tasks import Answer
 from leaderboard.analysis.query.selection import Selection, select
-from leaderboard.analysis.report import Report
 from leaderboard.analysis.review import Review
 from leaderboard.analysis.variants import Variants
 from leaderboard.environment import default_home, is_offline
 from leaderboard.errors import LeaderboardError
 from leaderboard.evaluation.queue.queue import Queue
-from leaderboard.readers import Batch, Input, Inputs, Progress, names_an_entry, read_inputs
+from leaderboard.readers import Batch, Input, Inputs, Progress, names_an_entry, read_for
 from leaderboard.readers.locations import without_locations
 from leaderboard.records import PublishedRows, Run, Scale
 from leaderboard.scoring.entries import Entry
 from leaderboard.scoring.matching import Contents
 from leaderboard.sources import citations, snapshots
-from leaderboard.store import build, curation, outcome, releases, removals, renames, trial, writes
+from leaderboard.store import build, curation, identities, outcome, releases, removals, renames, trial, writes
 from leaderboard.store.database import Database
 from leaderboard.store.events import Item, Via, replay
 from leaderboard.store.journal import Journal
@@ -69,34 +70,35 @@ class Workspace:
         self,
         results: Inputs,
         against: Input | None,
-        suite: str,
+        suite: str | None,
         *,
         reader: str | None = None,
         scale: Scale | None = None,
-    ) -> Report:
+    ) -> Answer:
+        """Here and below, no `suite` means the default board, and the runs' own tasks for what that lacks."""
         batch = self.read(results, suite, reader=reader, scale=scale)
-        baseline = self.contender(against, suite, scale) if against is not None else None
-        return placement.rank(self.snapshot(), suite, batch, baseline)
+        baseline = None if against is None else self._given(against, suite, scale)
+        return ranking.rank(self.snapshot(), self.suite(suite), batch, baseline, only_board=bool(suite))
 
     def show(self, name: str, suite: str, *, subtasks: bool = False) -> Details:
         snapshot = self.snapshot()
         entry = find_entry(snapshot, suite, name)
         return details(snapshot, suite, self.explained(entry, suite) if subtasks else entry)
 
-    def compare(self, entries: Iterable[Input], suite: str) -> Comparison:
-        return comparison.compare(self.snapshot().standings(suite), [self.contender(e, suite) for e in entries])
+    def compare(self, entries: Iterable[Input], suite: str | None) -> tuple[Suite, Comparison]:
+        """Return the suite on which the entries were compared, and the comparison."""
+        lined_up, standings = self.line_up(entries, suite), self.snapshot().standings(self.suite(suite).key)
+        return lined_up.suite, comparison.compare(lined_up.suite, lined_up.one_each(), standings, lined_up.notes)
 
-    def against(self, baseline: Input, entries: Iterable[Input], suite: str) -> Variants:
+    def against(self, baseline: Input, entries: Iterable[Input], suite: str | None) -> tuple[Suite, Variants]:
         """Compare entries with a baseline. A path among `entries` may hold several variants."""
-        suites, contenders = self.snapshot().suites, list[Contender]()
-        for given in entries:
-            is_name = names_an_entry(given)
-            contenders += (
-                [self.contender(given, suite)]
-                if is_name
-                else comparison.every_contender(self.read(given, suite), suites, suites[suite])
-            )
-        return variants.against(suites[suite], self.contender(baseline, suite), contenders)
+        common, (first, *others), notes = self.line_up([baseline, *entries], suite)
+        contenders = [contender for side in others for contender in side]
+        return common, variants.against(common, only(first), contenders, notes)
+
+    def line_up(self, entries: Iterable[Input], suite: str | None) -> LineUp:
+        given = [self._given(entry, suite) for entry in entries]
+        return line_up(self.snapshot(), self.suite(suite), given, only_board=bool(suite))
 
     def check(
         self,
@@ -108,11 +110,8 @@ class Workspace:
         reader: str | None = None,
         scale: Scale | None = None,
     ) -> gate.Check:
-        snapshot = self.snapshot()
-        key = suite or snapshot.suites.default
-        batch = self.read(results, key, reader=reader, scale=scale)
-        is_on_board = against in gate.IN_SERIES or names_an_entry(against)
-        baseline = str(against) if is_on_board else self.read(against, key, scale=scale)
+        snapshot, batch = self.snapshot(), self.read(results, suite, reader=reader, scale=scale)
+        baseline = str(against) if against in gate.IN_SERIES else self._given(against, suite, scale)
         return gate.check_results(snapshot.suites, suite, batch, baseline, max_drop, snapshot)
 
     def import_(
@@ -134,6 +133,7 @@ class Workspace:
         self._catch_up()
         before, batch = self.snapshot(), self.read(results, suite, reader=reader, scale=scale)
         try:
+            batch.require_whole(strictly=True)
             self._importable(batch, name)
         except LeaderboardError as error:
             return batch, review.of_refused(
@@ -219,9 +219,14 @@ class Workspace:
     def snapshot(self) -> Snapshot:
         return self._database.current()
 
-    def read(self, results: Inputs, suite: str, *, reader: str | None = None, scale: Scale | None = None) -> Batch:
+    def suite(self, key: str | None) -> Suite:
         suites = self.snapshot().suites
-        return read_inputs(results, suites, suites[suite], self.progress, reader=reader, scale=scale)
+        return suites[key or suites.default]
+
+    def read(
+        self, results: Inputs, suite: str | None, *, reader: str | None = None, scale: Scale | None = None
+    ) -> Batch:
+        return read_for(results, self.snapshot().suites, suite, self.progress, reader=reader, scale=scale)
 
     def select(self, query: Mapping[str, str]) -> Selection:
         return select(self.snapshot(), query)
@@ -233,12 +238,9 @@ class Workspace:
         snapshot = self.snapshot()
         return variables_of(snapshot, select(snapshot, {"suite": suite, "q": search, "scale": "raw" if raw else ""}))
 
-    def contender(self, given: Input, suite: str, scale: Scale | None = None) -> Contender:
-        """Return the contender for `given`: its results if it is a path or a dict, or else the entry that it names."""
-        if names_an_entry(given):
-            return comparison.named_contender(self.snapshot(), suite, str(given))
-        suites = self.snapshot().suites
-        return comparison.only_contender(self.read(given, suite, scale=scale), suites, suites[suite])
+    def _given(self, given: Input, suite: str | None, scale: Scale | None = None) -> Given:
+        """Return the results of a path or a dict, or else the name of an entry."""
+        return str(given) if names_an_entry(given) else self.read(given, suite, scale=scale)
 
     def explained(self, entry: Entry, suite: str) -> Entry:
         """Return a published entry with subtask scores from the Hub's results files, cached only in memory."""
@@ -306,6 +308,7 @@ class Workspace:
         with self._writing() as is_current:
             before = self.snapshot()
             snapshots.keep_what_is_lost(batch, before.suites, self._last_snapshot)
+            identities.fit_to_stored(before, batch)
             renamed = renames.follow(self.journal, before, batch)
             items = writes.add(self.journal, batch, via, fetched, stale=not is_current)
             renames.retire(self.journal, renamed)

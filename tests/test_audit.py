@@ -100,7 +100,7 @@ def test_look_alikes_are_named_but_plain_ifeval_is_scored():
 
 def test_a_file_of_other_tasks_says_what_it_holds_and_where_it_fits():
     with pytest.raises(LeaderboardError, match=r"(?s)holds hellaswag \(10-shot\).*--suite open-llm-v1"):
-        score({"results": {"hellaswag": {"acc_norm,none": 0.7}}, "n-shot": {"hellaswag": 10}})
+        score({"results": {"hellaswag": {"acc_norm,none": 0.7}}, "n-shot": {"hellaswag": 10}}, suite="open-llm-v2")
 
 
 def test_multiple_choice_is_not_sent_back_to_a_chat_api():

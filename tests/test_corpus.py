@@ -221,7 +221,7 @@ def test_every_figure_of_cards_eval_results_and_a_workbook_is_read(corpus):
     """As `suite init` reads them, which keeps a benchmark that no suite has, and then as they are scored."""
     rows = [row for row in stated_figures(corpus) if re.search("/(cards|xlsx|hub-eval-results)/", row.file)]
     suites = load_suites()
-    batches = {file: read_whole(corpus / file, drafting=True) for file in {row.file for row in rows}}
+    batches = {file: read_whole(corpus / file, columns="as written") for file in {row.file for row in rows}}
     for row in rows:
         batch, value = batches[row.file], float(row.value)
         [run] = (run for run in batch.runs if not row.model or f"/{run.model.name}".endswith(f"/{own_name(row)}"))

@@ -12,6 +12,7 @@ from planning import THINKING, invoke, jobs, planned
 from stand_in import safetensors_header
 
 from leaderboard import LeaderboardError, score
+from leaderboard.evaluation import named_tasks
 from leaderboard.evaluation.engine import gpus_needed
 from leaderboard.evaluation.local import Local
 from leaderboard.evaluation.slurm import Allocation, Slurm, minutes
@@ -167,6 +168,15 @@ def test_a_benchmark_that_lm_eval_cannot_run_here_is_left_out_by_name(hub):
     done = invoke("acme/m", "--suite", "instruct", "--dry-run", "--gpus", 0)
     assert "lm-eval[hf]==0.4.10: MGSM 0-shot and MGSM 8-shot" in done.stderr
     assert "an lm-eval task: MT-Bench, BFCL and Arena-Hard" in done.stderr and "4 jobs to run" in done.stderr
+
+
+def test_named_tasks_need_no_suite(hub, config):
+    hub.model("acme/m")
+    plan = jobs("acme/m", "--tasks", "piqa,gsm8k", "--limit", 250)
+    assert [config(job).tasks for job in plan.values()] == [["piqa"], ["gsm8k"]]
+    assert config(plan["piqa"]).limit == 250
+    with pytest.raises(LeaderboardError, match="Near it: hellaswag"):
+        named_tasks.expanded(["helaswag"], None)
 
 
 def test_a_model_that_thinks_is_told_not_to_for_multiple_choice(hub, config):

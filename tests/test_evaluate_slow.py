@@ -138,6 +138,18 @@ def test_a_server_is_evaluated(home, tmp_path, on_hub, path):
     assert raw_scores(done) == {NAME: {"counting": 0.25}}
 
 
+def test_named_tasks_run_without_a_suite_and_only_once(home, tmp_path):
+    own_suite(tmp_path, tmp_path / "another home")
+    arguments = ("evaluate", DISTILGPT2, "--tasks", "capitals,text", "--include-path", tmp_path / "tasks")
+    first = run(home, *arguments).stdout
+    results = sorted(home.glob("jobs/**/results_*.json"))
+    assert len(results) == 2
+    assert "capitals" in first
+    assert "To make a board of these runs" in first
+    assert run(home, *arguments).stdout == first
+    assert sorted(home.glob("jobs/**/results_*.json")) == results
+
+
 def test_a_prompt_beyond_the_models_own_context_is_cut_and_said_to_be(home, tmp_path):
     options = own_suite(tmp_path, home, ["capitals", "counting"])
     for key, field in (("capitals", "country"), ("counting", "start")):

@@ -67,7 +67,7 @@ def test_each_format_drafts_a_board_and_leaves_no_text_or_key_on_it(name, board,
     assert [f for run in report.runs for f in run.findings if f.level != "note"] == []
     outcome = board.import_(path, suite="custom")
     assert len(board.list(suite="custom")) == len(RAW[name])
-    assert "SECRET" not in f"{report}{outcome}{capsys.readouterr()}{read(FILES[name], drafting=True)}"
+    assert "SECRET" not in f"{report}{outcome}{capsys.readouterr()}{read(FILES[name], columns='as written')}"
     assert not any(b"SECRET" in file.read_bytes() for file in home.rglob("*") if file.is_file())
 
 
@@ -88,7 +88,7 @@ SAVED = {
 @pytest.mark.parametrize("way", SAVED)
 def test_each_text_as_people_save_it(way):
     for name, text in TEXTS.items():
-        clean, saved = (read(content, drafting=True) for content in (text, SAVED[way](text)))
+        clean, saved = (read(content, columns="as written") for content in (text, SAVED[way](text)))
         assert clean.runs and (saved.runs, saved.answer_sets) == (clean.runs, clean.answer_sets), name
 
 
@@ -127,8 +127,8 @@ def test_a_damaged_file_raises_only_our_own_error(files):
     for _ in range(files):
         content = damaged(draw.choice(sorted(FILES)), draw)
         try:
-            batch = read(content, drafting=True)
-            suite = parse_suite("own", draft("Own", batch.runs, SUITES, batch.choices))
+            batch = read(content, columns="own")
+            suite = parse_suite("own", draft(batch.runs, SUITES, batch.choices, batch.columns).to_toml("Own"))
             batch = read_inputs([stream(content)], SUITES | {"own": suite}, suite)
             assert msgspec.json.decode(msgspec.json.encode(batch.runs), type=list[Run]) == batch.runs
             outcomes.add(bool(fitting_entries(suite, batch.runs)))
@@ -231,7 +231,7 @@ def test_eval_results_count_for_the_benchmark_that_names_them(result, raw, tmp_p
         assert score(path).runs[0].benchmarks["mmlu_pro"].raw == pytest.approx(raw)
     else:
         with pytest.raises(LeaderboardError, match="none of the tasks of Open LLM v2"):
-            score(path)
+            score(path, suite="open-llm-v2")
 
 
 def test_an_eval_result_that_could_be_in_either_unit_is_a_question():

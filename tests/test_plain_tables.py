@@ -213,7 +213,7 @@ def test_shots_in_a_header_are_checked(tmp_path):
     [run] = score(save(tmp_path / "t", "model,MMLU-Pro (0-shot) raw\na,46\n")).runs
     assert [f.code for f in run.findings if f.level == "warning"] == ["fewshot-mismatch"]
     assert (
-        "HellaSwag (0-shot) (HellaSwag is 10-shot on Open LLM v1)" in read("x,HellaSwag (0-shot)\na,80\n").problems[0]
+        "HellaSwag (3-shot) (HellaSwag is 10-shot on Open LLM v1)" in read("x,HellaSwag (3-shot)\na,80\n").problems[0]
     )
 
 

@@ -63,7 +63,7 @@ def test_every_setting_command_and_key_is_documented():
         "hosting": settings,
         "findings": codes,
         "table": FILTERS,
-        "suites": set(Benchmark.__struct_fields__) - {"key"},
+        "suites": set(Benchmark.__struct_fields__) - {"key", "is_raw"},
         "api": typer.main.get_command(app).commands,
     }
     for name, words in documented.items():

@@ -195,12 +195,12 @@ def test_sample_logs_find_a_run_that_was_read_earlier(tmp_path):
     logs = [(path.name, io.BytesIO(path.read_bytes())) for path in sorted(tmp_path.glob("samples_*"))]
     shown = read(next(tmp_path.glob("results_*")).read_bytes())
     entry = shown.rename(shown.runs[0].model.id, "mine")
-    batch = read_inputs(logs, SUITES, V2, earlier=shown.runs)
+    batch = read_inputs(logs, SUITES, V2, earlier=shown)
     assert batch.runs == shown.runs and [s.attempts[0].entry for s in batch.answer_sets] == [entry] * 3
     assert batch.notes[0].startswith("Read 3 sample logs of mine: right or wrong for 756 answers.")
     for _ in range(2):
         cut = (logs[0][0], io.BytesIO(sample_lines([1, 0]).encode()))
-        batch = read_inputs([cut], SUITES, V2, earlier=batch.runs)
+        batch = read_inputs([cut], SUITES, V2, earlier=batch)
         assert [note.code for note in batch.runs[0].notes] == ["samples-mismatch"]
 
 
@@ -296,13 +296,14 @@ def test_an_oversized_file_is_refused_with_the_limit(tmp_path):
         score(tmp_path / "big.json")
 
 
-def test_a_folder_may_hold_other_files_but_not_broken_results(tmp_path):
+def test_a_folder_may_hold_other_files_and_a_broken_one_is_named(tmp_path):
     save(tmp_path / "out/m/results_1.json", results())
     save(tmp_path / "out/m/config.json", {"model_type": "llama"})
     report = score(tmp_path / "out")
     assert (len(report.runs), report.problems) == (1, []) and "config.json" in report.notes[0]
     save(tmp_path / "out/m/results_2.json", '{"results": ')
-    assert "results_2.json: not valid JSON" in score(tmp_path / "out").problems[0]
+    assert "results_2.json: not valid JSON" in score(tmp_path / "out").notes[0]
+    assert "results_2.json: not valid JSON" in score([tmp_path / "out/m/results_2.json", results()]).problems[0]
 
 
 def mutated(value, draw):

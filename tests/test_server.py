@@ -8,7 +8,7 @@ import pytest
 from builders import HOSTILE, OpenBoard, as_csv, hub_parquet, published_rows, results, save
 from gradio_client import Client, handle_file
 from gradio_client.exceptions import AppError
-from harness import COMMAND, SPACE, serving, until
+from harness import COMMAND, ROOT, SPACE, serving, until
 from plotly.offline import get_plotlyjs
 
 from leaderboard.web.server.actions import ACTIONS
@@ -75,6 +75,17 @@ def test_the_named_endpoints_and_no_others(server, tmp_path):
     assert not [p for p in server.home.parent.rglob("*") if p.is_file() and b"SECRET" in p.read_bytes()]
     with pytest.raises(AppError, match="No entry"):
         client.predict([str(path), rows[0]["id"]], api_name="/compare")  # a path is only a name here
+
+
+def test_the_api_ranks_runs_on_their_own_tasks(server):
+    files = sorted((ROOT / "tests/cases/everyday/01-plain-tasks").glob("*/results.json"))
+    client = Client(server.url, verbose=False)
+    runs = client.predict([handle_file(file) for file in files], api_name="/rank")["runs"]
+    assert [(run["model"], run["placement"]["rank"]) for run in runs] == [
+        ("acme/heron-8b", 1),
+        ("acme/heron-8b-int4", 2),
+    ]
+    assert "zero-shot" in {place["suite"] for place in runs[0]["places"]}
 
 
 def test_the_home_folder_cannot_be_fetched_or_named_as_an_upload(server):

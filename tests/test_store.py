@@ -124,7 +124,9 @@ def test_a_table_is_scored_by_columns_as_single_figures_are(board, home, tmp_pat
         else:
             assert entry.average == pytest.approx(expected.average, abs=1e-12)
         for key, score in entry.scores.items():
-            ours, theirs = (asdict(one) | {"provenance": 0, "subtasks": 0} for one in (score, expected.scores[key]))
+            ours, theirs = (
+                asdict(one) | {"provenance": 0, "subtasks": 0, "also": 0} for one in (score, expected.scores[key])
+            )
             assert ours == pytest.approx(theirs, abs=1e-12) and score.provenance.status == "published"
 
 

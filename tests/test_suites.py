@@ -179,11 +179,11 @@ def test_a_draft_groups_known_subtasks_and_takes_unstated_shots_as_the_stated_on
     assert drafted[0].benchmarks["leaderboard_math_hard"].normalized == official[0].benchmarks["math"].normalized
 
 
-def test_a_draft_that_would_rank_nobody_says_so(home, tmp_path):
+def test_a_draft_that_leaves_models_unranked_says_so(home, tmp_path):
     paths = [save(tmp_path / f"{key}.json", results(f"a/{key}", only=[key])) for key in ("bbh", "musr")]
-    assert "Some lack leaderboard_bbh and leaderboard_musr" in run(home, "suite", "init", *paths).stderr
+    assert "Some lack leaderboard_bbh:" in run(home, "suite", "init", *paths).stderr
     OpenBoard(home).import_(paths)
-    assert "--weights KEY=0" in run(home, "list", "--suite", "custom").stderr
+    assert list(OpenBoard(home).list(suite="custom")["average"].isna()) == [False, True]
 
 
 def test_a_refusal_to_score_can_cross_to_another_process():
@@ -234,17 +234,17 @@ def test_a_draft_finds_the_choices_in_the_samples(home, tmp_path, sizes, metric,
     assert {key: quiz[key] for key in ("choices", "baseline") if key in quiz} == chance
 
 
-def test_a_draft_never_guesses_a_maximum(home, tmp_path):
+def test_a_draft_knows_the_maximum_of_bleu_and_guesses_no_other(home, tmp_path):
     tasks = {"wiki": {"word_perplexity,none": 12}, "news": {"bleu,none": 31.5}, "quiz": {"acc,none": 0.5}}
     benchmarks = drafted(home, tmp_path, {"results": tasks}, "model,Elo,val loss\na,1200,0.9\n")
     assert {key: (b.get("unbounded"), b.get("lower_is_better"), b.get("max")) for key, b in benchmarks.items()} == {
         "wiki": (True, True, None),
-        "news": (True, None, None),
+        "news": (None, None, 100),
         "quiz": (None, None, None),
         "elo": (True, None, None),
         "val_loss": (True, True, None),
     }
-    assert score({"results": tasks}, suite="custom").runs[0].average == 50
+    assert score({"results": tasks}, suite="custom").runs[0].average == (50 + 31.5) / 2
 
 
 def test_a_draft_from_a_table_copies_the_benchmarks_that_a_suite_has(home, tmp_path):

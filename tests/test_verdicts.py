@@ -156,7 +156,7 @@ def test_the_other_shown_suites_are_checked_too(acme, home, tmp_path):
         check = checked(home, new, against, 3)
         assert check["other_suites"][0]["benchmarks"]["refusals"]["verdict"] == "regression"
         assert "refusals" in check["summary"]
-        assert "stray" in " ".join(check["notes"])
+        assert check["other_suites"][1]["benchmarks"]["stray"]["verdict"] == "regression"
     assert (
         "| refusals | 90.00 | 10.00 |"
         in run(home, "check", new, "--against", old, "--format", "markdown", status=3).stdout

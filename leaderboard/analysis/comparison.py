@@ -1,7 +1,9 @@
 """Two to six entries side by side."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Iterable
 from itertools import combinations
+from pathlib import PurePosixPath
 
 from msgspec.structs import asdict, replace
 
@@ -11,14 +13,15 @@ from leaderboard.analysis.report import Document, EntrySummary, uploaded_entries
 from leaderboard.analysis.standings import Standings
 from leaderboard.errors import LeaderboardError
 from leaderboard.readers import Batch
-from leaderboard.records import Answers, Attempt, Model, Run, Task
+from leaderboard.records import Answers, Attempt, Model, Run, Scale, Task
 from leaderboard.scoring.answers import answered
 from leaderboard.scoring.difference import LETTERS, Difference, Gap, difference
-from leaderboard.scoring.entries import Entry, fitting_entries, local_entries
+from leaderboard.scoring.entries import Entry, local_entries
 from leaderboard.scoring.normalize import Average, average
+from leaderboard.scoring.published import ROUNDING
 from leaderboard.scoring.repeats import Repeats, repeats
+from leaderboard.scoring.rescale import from_chance
 from leaderboard.suites import Suite, Suites
-from leaderboard.text import listing
 
 MAX_COMPARED = len(LETTERS)
 UPLOADED = "upload:"
@@ -34,7 +37,8 @@ class Pair(Difference, frozen=True, kw_only=True):
 
 
 class Comparison(Document, frozen=True):
-    suite: str
+    suite: str | None
+    """None if the entries are compared on their own tasks."""
     entries: list[EntrySummary]
     benchmarks: dict[str, Gap]
     """`benchmarks`, `average` and `summary` describe the first entry minus the second."""
@@ -43,13 +47,13 @@ class Comparison(Document, frozen=True):
     pairs: list[Pair]
     sets: list[Repeats | None]
     """Each entry's results under other seeds and formats."""
+    scale: Scale = "normalized"
+    """What the differences and averages are in. Each entry's `benchmarks` have both kinds of score."""
+    notes: list[str] = []
 
 
-def compare(
-    standings: Standings, contenders: list[Contender], weights: Mapping[str, float] | None = None
-) -> Comparison:
-    """Compare every pair of contenders. If `weights` are given, they replace the suite's in the averages."""
-    suite = standings.suite.reweighted(weights) if weights else standings.suite
+def compare(suite: Suite, contenders: list[Contender], standings: Standings, notes: Iterable[str] = ()) -> Comparison:
+    """Compare every pair of contenders on a suite. That may be the board's with other weights, or their own."""
     if not 2 <= len(contenders) <= MAX_COMPARED:
         raise LeaderboardError(f"A comparison takes 2 to {MAX_COMPARED} entries, not {len(contenders)}.")
     entries = [entry for entry, _ in contenders]
@@ -62,13 +66,32 @@ def compare(
         )
         for a, b in combinations(range(len(contenders)), 2)
     ]
-    compared = []
+    compared, sets = [], []
     for entry, label in zip(entries, distinct_labels(entries), strict=True):
-        own = entry._replace(average=average(entry.scores, weights)) if weights else entry
-        mean, estimates = estimation.as_in_table(standings, own, suite.weights)
-        compared.append(EntrySummary.from_entry(own._replace(average=mean), model=label, estimates=estimates))
-    sets = [with_ranks(standings, entry, repeats(suite, entry)) if entry.extras else None for entry in entries]
-    return Comparison(suite.key, compared, pairs[0].benchmarks, pairs[0].average, pairs[0].summary, pairs, sets)
+        summary, repeated = summary_of(suite, entry, label), repeats(suite, entry) if entry.extras else None
+        if not suite.is_drafted and suite.is_raw == standings.suite.is_raw:
+            weights = {key: suite.weights[key] for key in standings.suite.benchmarks}
+            mean, estimates = estimation.as_in_table(standings, entry._replace(average=summary.mean), weights)
+            summary = replace(summary, average=mean.value, stderr=mean.stderr, low=mean.low, high=mean.high)
+            summary, repeated = replace(summary, estimates=estimates), with_ranks(standings, entry, repeated)
+        compared.append(summary)
+        sets.append(repeated)
+    first, scale = pairs[0], scale_of(suite)
+    return Comparison(
+        suite.key or None, compared, first.benchmarks, first.average, first.summary, pairs, sets, scale, list(notes)
+    )
+
+
+def summary_of(suite: Suite, entry: Entry, label: str) -> EntrySummary:
+    """Return an entry with its average under the suite's weights and scale, and its scores normalized from chance."""
+    mean = average(entry.scores, suite.weights)
+    is_published_mean = mean.value is not None and abs(mean.value - (entry.average.value or math.inf)) < ROUNDING
+    entry = entry if is_published_mean and entry.source == "published" else entry._replace(average=mean)
+    return EntrySummary.from_entry(entry, model=label, benchmarks=from_chance(suite, entry.scores))
+
+
+def scale_of(suite: Suite) -> Scale:
+    return "raw" if suite.is_raw else "normalized"
 
 
 def with_ranks(standings: Standings, entry: Entry, repeated: Repeats | None) -> Repeats | None:
@@ -79,18 +102,12 @@ def with_ranks(standings: Standings, entry: Entry, repeated: Repeats | None) -> 
     return replace(repeated, ranks=(ranking.place(spread.max), ranking.place(spread.min)))
 
 
-def named_contender(source: BoardReader, suite_key: str, name: str, upload: Batch | None = None) -> Contender:
-    """Return the contender with this name: an upload (`upload:ID`), a board entry, or a model that has only answers.
+def named_contender(source: BoardReader, suite_key: str, name: str) -> Contender:
+    """Return the contender with this name: a board entry, or a model that has only answers.
 
     The name is never read as a path, so it is safe to pass a visitor's input.
     """
     suite = source.suites[suite_key]
-    if name.startswith(UPLOADED):
-        upload = upload or Batch()
-        for entry in fitting_entries(suite, upload.runs):
-            if UPLOADED + entry.id == name:
-                return entry, upload.answer_sets
-        raise LeaderboardError("That upload is no longer here. Upload it again under Rank my model.")
     try:
         entry = find_entry(source, suite_key, name)
     except NoEntry:
@@ -106,18 +123,6 @@ def every_contender(batch: Batch, suites: Suites, suite: Suite) -> list[Contende
     return [(entry, batch.answer_sets) for entry in uploaded_entries(batch, suites, suite)]
 
 
-def only_contender(batch: Batch, suites: Suites, suite: Suite) -> Contender:
-    """Return the batch's only model as a contender. Raise if the batch holds several models."""
-    batch.require_whole()
-    entries = uploaded_entries(batch, suites, suite)
-    if len(entries) > 1:
-        raise LeaderboardError(
-            f"{batch.runs[0].file}: there are several models here ({listing(distinct_labels(entries))}). "
-            "Give one model's results."
-        )
-    return entries[0], batch.answer_sets
-
-
 def distinct_labels(entries: list[Entry]) -> list[str]:
     """Return a label for each entry, adding details such as step or precision where two would be the same."""
     labels = [entry.label for entry in entries]
@@ -127,7 +132,8 @@ def distinct_labels(entries: list[Entry]) -> list[str]:
         lambda e: e.model.precision,
         lambda e: e.model.quantization,
         lambda e: e.model.chat_template and "chat template",
-        lambda e: e.runs[-1].file.rpartition("/")[2] if e.runs else None,
+        lambda e: PurePosixPath(e.runs[-1].file).name if e.runs else None,
+        lambda e: PurePosixPath(e.runs[-1].file).parent.name if e.runs else None,
         lambda e: e.id,
     ):
         details = list(map(detail, entries))

@@ -12,7 +12,8 @@ import pandas as pd
 
 from leaderboard.analysis.standings import Standings
 from leaderboard.scoring.normalize import implied_raw
-from leaderboard.scoring.rank import TIE, Floats, Ranking
+from leaderboard.scoring.rank import Floats, Ranking
+from leaderboard.scoring.uncertainty import TIE
 from leaderboard.suites import Benchmark, Suite
 
 _MOST_ORDERS = 720

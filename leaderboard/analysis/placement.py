@@ -60,7 +60,7 @@ def rank(source: BoardReader, suite_key: str, batch: Batch, against: Contender |
         run = replace(run, estimate=estimate, estimates=estimates, outside=outside)
         run = replace(run, repeats=with_ranks(standings, entry, run.repeats))
         findings = audit.gravest_first([*run.findings, *unlike, *unusual])
-        answers, placed = _answers(suite, entry, batch), _place(standings, entry)
+        answers, placed = task_answers(suite, entry, batch), _place(standings, entry)
         runs.append(replace(run, placement=placed, baseline=baseline, findings=findings, answers=answers))
     runs.sort(key=lambda run: (run.placement.partial, -run.placement.average) if run.placement else (2, 0))
     return replace(unplaced, runs=runs, board=standings.description)
@@ -158,7 +158,7 @@ def _peers(standings: Standings, ranking: Ranking, model: Model, mean: float) ->
     return Peers(peers.place(mean), peers.of, " ".join([*words, "models"])) if words and peers.of else None
 
 
-def _answers(suite: Suite, entry: Entry, batch: Batch) -> list[TaskAnswers]:
+def task_answers(suite: Suite, entry: Entry, batch: Batch) -> list[TaskAnswers]:
     return [
         TaskAnswers(key, own.questions.task, len(marks) - marks.count("."), wrong)
         for key, parts in answered(suite, entry, batch.answer_sets).items()
@@ -204,12 +204,16 @@ def against_baseline(
         answer_sets = own_answers if other in upload else source.answer_sets(other)
     else:
         return None, []
-    suite = standings.suite
-    gaps = difference(suite, entry, other, answered(suite, entry, own_answers), answered(suite, other, answer_sets))
+    return baseline_of(standings.suite, own, (other, answer_sets), reason)
+
+
+def baseline_of(suite: Suite, own: Contender, baseline: Contender, reason: str) -> tuple[Baseline, list[Finding]]:
+    entry, other = own[0], baseline[0]
+    gaps = difference(suite, entry, other, answered(suite, *own), answered(suite, *baseline))
     caveat = _OTHER_SET_UP if other.source == "published" else None
     said = {finding.benchmark for finding in entry.findings if finding.code == "task-changed"}
     unlike = [
-        audit.differs_from_baseline(suite.benchmarks[key], changed)
+        audit.differs_from_baseline(suite.benchmarks[key], changed.values())
         for key, changed in changed_tasks(suite, entry, other).items()
         if key not in said
     ]
@@ -224,9 +228,8 @@ def against_baseline(
     ), unlike
 
 
-def _default_baseline(
-    source: BoardReader, standings: Standings, entry: Entry, upload: list[Entry]
-) -> tuple[Entry, str] | None:
+def baseline_in_upload(entry: Entry, upload: list[Entry]) -> tuple[Entry, str] | None:
+    """Return the uploaded model that an entry was quantized or tuned from, and words for that."""
     model = entry.model
     whole = [other for other in upload if other is not entry and not _is_quantized(other.model)]
     if _is_quantized(model):
@@ -235,6 +238,15 @@ def _default_baseline(
             return max(related or whole, key=lambda o: len(_stem(o.model.name))), "the unquantized run in this upload"
     if base := next((other for other in whole if model.base_model in other.model.names), None):
         return base, "its base model in this upload"
+    return None
+
+
+def _default_baseline(
+    source: BoardReader, standings: Standings, entry: Entry, upload: list[Entry]
+) -> tuple[Entry, str] | None:
+    if found := baseline_in_upload(entry, upload):
+        return found
+    model = entry.model
     own, ids = standings.models.own_rows(model), standings.columns["id"]
     bases = standings.models.base_rows(model.base_model, model.precision)
     bases.sort(key=lambda at: bool(standings.columns["quantization"][at]))
@@ -246,7 +258,7 @@ def _default_baseline(
 
 
 def _is_quantized(model: Model) -> bool:
-    return bool(model.quantization or _QUANTIZED.search(f"{model.precision} {' '.join(model.names)}".lower()))
+    return bool(model.quantization or _QUANTIZED.search(f"{model.precision} {model.variant} {model.names}".lower()))
 
 
 def _stem(name: str) -> str:

@@ -7,7 +7,8 @@ import numpy as np
 
 from leaderboard.analysis.board_data import BoardData
 from leaderboard.analysis.board_estimates import BoardEstimates
-from leaderboard.scoring.rank import TIE, Floats, Ranking
+from leaderboard.scoring.rank import Floats, Ranking
+from leaderboard.scoring.uncertainty import TIE
 
 LEAST_SHARE = 0.5
 ENOUGH_MEASURED = 10

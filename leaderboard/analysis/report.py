@@ -1,6 +1,6 @@
 """The report on a set of results: scores, findings and placement on a board. Its types mirror the JSON output."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sized
 from typing import Any, Self
 
 import msgspec
@@ -8,8 +8,8 @@ from msgspec import UNSET, UnsetType
 
 from leaderboard.errors import LeaderboardError
 from leaderboard.harness import commands
-from leaderboard.readers import Batch, Inputs, Progress, read_inputs
-from leaderboard.records import TOOLS, Answers, Evidence, Finding, Membership, Run, Scale
+from leaderboard.readers import Batch
+from leaderboard.records import TOOLS, Answers, Evidence, Finding, Membership, Run
 from leaderboard.scoring.answers import unanswered
 from leaderboard.scoring.audit import gravest_first, tool_of
 from leaderboard.scoring.difference import Difference
@@ -110,6 +110,42 @@ class TaskAnswers(msgspec.Struct, frozen=True):
     """The ids of the questions that were answered wrongly."""
 
 
+class Beside(msgspec.Struct, frozen=True):
+    """A board's model that is next to a score on one benchmark."""
+
+    id: str
+    model: str
+    raw: float | None
+
+
+class BoardPlace(Place, frozen=True, kw_only=True):
+    """The place of one of a run's own benchmarks on a board that has the same task and shots."""
+
+    suite: str
+    benchmark: str
+    """Its key in the run's `benchmarks`."""
+    board: str
+    """The board's name."""
+    raw: float | None
+    """The score by the board's own rule, which may take another metric or weighting than the run's."""
+    above: Beside | None
+    below: Beside | None
+    provisional: bool
+    best: int | None
+    worst: int | None
+    shipped: bool
+    """Whether the place is only among the few models that ship with the package."""
+
+
+class OtherShots(msgspec.Struct, frozen=True):
+    """A board that has one of a run's own benchmarks, but at other shots."""
+
+    suite: str
+    benchmark: str
+    board: str
+    shots: int
+
+
 class EntrySummary(Document, frozen=True, kw_only=True):
     """The fields of an entry that reports, details and comparisons share."""
 
@@ -146,7 +182,8 @@ class RunReport(EntrySummary, frozen=True, kw_only=True):
     revision: str | None
     chat_template: bool | None
     quantization: str | None
-    suite: str
+    suite: str | None
+    """None if the run is scored on its own tasks."""
     files: list[str]
     findings: tuple[Finding, ...]
     rerun: list[str]
@@ -164,6 +201,10 @@ class RunReport(EntrySummary, frozen=True, kw_only=True):
     estimate: Estimate | UnsetType | None = UNSET
     outside: list[str] | UnsetType = UNSET
     """The benchmarks on which the run is unlike any model on the board, which makes its estimates less reliable."""
+    places: list[BoardPlace] | UnsetType = UNSET
+    other_shots: list[OtherShots] | UnsetType = UNSET
+    other_tasks: "RunReport | UnsetType" = UNSET
+    """The report on the tasks that the run has beside the board's benchmarks."""
 
 
 class Report(Document, frozen=True):
@@ -191,34 +232,25 @@ class NothingToScore(LeaderboardError):
         return type(self), (self.reasons, self.better)
 
 
-def score_on(
-    suites: Suites,
-    suite: str,
-    results: Inputs,
-    progress: Progress | None = None,
-    *,
-    reader: str | None = None,
-    scale: Scale | None = None,
-) -> Report:
-    batch = read_inputs(results, suites, suites[suite], progress, reader=reader, scale=scale)
-    return report(batch, suites, suites[suite], uploaded_entries(batch, suites, suites[suite]))
-
-
 def uploaded_entries(batch: Batch, suites: Suites, suite: Suite) -> list[Entry]:
     """Return the batch's entries on a suite. If there are none, raise an error that says what the batch holds."""
     entries = local_entries(suite, (run for run in batch.runs if _concerns(suite, run)))
+    require_few(entries)
+    if entries:
+        return entries
+    reasons = [*batch.problems, *_unscored(batch, suite)] or [*batch.notes] or ["No results were given."]
+    better = better_suite(batch, suites, suite)
+    if batch.runs and not better:
+        reasons.append("`leaderboard rank FILE` scores results on their own tasks.")
+    raise NothingToScore(reasons, better)
+
+
+def require_few(entries: Sized) -> None:
     if len(entries) > MAX_ENTRIES:
         raise LeaderboardError(
             f"These files hold {len(entries):,} models, and a report takes {MAX_ENTRIES}. "
             "Give fewer, or put them on the board with `leaderboard import`."
         )
-    if entries:
-        return entries
-    reasons = [*batch.problems, *_unscored(batch, suite)] or [*batch.notes] or ["No results were given."]
-    better = _better_suite(batch, suites, suite)
-    if batch.runs and not better:
-        reasons.append("`leaderboard suite init FILE` drafts a board for these tasks.")
-    raise NothingToScore(reasons, better)
 
 
 def uploaded_entry(upload: Batch | None, suites: Suites, suite: Suite, run: str) -> Entry:
@@ -229,12 +261,12 @@ def uploaded_entry(upload: Batch | None, suites: Suites, suite: Suite, run: str)
 
 
 def report(batch: Batch, suites: Suites, suite: Suite, entries: list[Entry]) -> Report:
-    better = _better_suite(batch, suites, suite)
-    runs = [_run_report(suite, entry, entries, batch.answer_sets) for entry in entries]
+    better = better_suite(batch, suites, suite)
+    runs = [run_report(suite, entry, entries, batch.answer_sets) for entry in entries]
     return Report(runs, [*batch.notes, *_unscored(batch, suite)], batch.problems, better.key if better else None)
 
 
-def _run_report(suite: Suite, entry: Entry, others: Iterable[Entry], answer_sets: list[Answers]) -> RunReport:
+def run_report(suite: Suite, entry: Entry, others: Iterable[Entry], answer_sets: list[Answers]) -> RunReport:
     model, contents = entry.model, list(map(Contents, entry.runs))
     # Leave other tools' tasks out of the rerun commands: their findings already say how to rerun them.
     tools = {
@@ -246,11 +278,11 @@ def _run_report(suite: Suite, entry: Entry, others: Iterable[Entry], answer_sets
         revision=model.revision,
         chat_template=model.chat_template,
         quantization=model.quantization,
-        suite=suite.key,
+        suite=suite.key or None,
         files=[run.file for run in entry.runs],
         findings=gravest_first([*entry.findings, *unanswered(suite, entry, answer_sets)]),
         rerun=commands.rerun(suite, model, entry.runs, for_lm_eval),
-        quick=commands.quick(suite, model, entry.runs, entry.findings),
+        quick=None if suite.is_drafted else commands.quick(suite, model, entry.runs, entry.findings),
         repeats=repeats(suite, entry, others),
         anonymous=model.anonymous,
         series=model.series,
@@ -258,7 +290,7 @@ def _run_report(suite: Suite, entry: Entry, others: Iterable[Entry], answer_sets
     )
 
 
-def _better_suite(batch: Batch, suites: Suites, current: Suite) -> Suite | None:
+def better_suite(batch: Batch, suites: Suites, current: Suite) -> Suite | None:
     contents = [Contents(run) for run in batch.runs[:MAX_ENTRIES]]
 
     def fit(suite: Suite) -> int:
@@ -282,12 +314,14 @@ def _concerns(suite: Suite, run: Run) -> bool:
 
 def _unscored(batch: Batch, suite: Suite) -> list[str]:
     """Return a message for each part of the batch that a report cannot score."""
+    unfit = {run.file: run for run in batch.runs if not _concerns(suite, run)}
+    return [*(no_fit(run, suite.name) for run in unfit.values()), *not_runs(batch)]
+
+
+def not_runs(batch: Batch) -> list[str]:
+    """Return a message for each file that holds a whole board, and not one model's results."""
     whole = [f"{file}: this is a whole published board" for file, _ in batch.tables]
     whole += [f"{file}: these are Arena ratings" for file, _ in batch.ratings]
     if batch.answer_sets and not batch.runs:
         whole.append(f"{batch.answer_sets[0].questions.task}: this is a matrix of answers")
-    unfit = {run.file: run for run in batch.runs if not _concerns(suite, run)}
-    return [
-        *(no_fit(run, suite.name) for run in unfit.values()),
-        *(f"{what}, not one model's results. `leaderboard import` reads it." for what in whole),
-    ]
+    return [f"{what}, not one model's results. `leaderboard import` reads it." for what in whole]

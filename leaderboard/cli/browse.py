@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from leaderboard.cli.common import (
+    AnySuite,
     EntryName,
     Format,
     PaperFormat,
@@ -98,7 +99,7 @@ def compare(
     replies: Annotated[
         bool, typer.Option("--replies", help="Show each question that flipped, and both replies, from two runs' logs.")
     ] = False,
-    suite: SuiteKey = "",
+    suite: AnySuite = None,
     format: PaperFormat = "table",
 ) -> None:
     """Compare entries or results files, and tell differences from noise.
@@ -111,8 +112,8 @@ def compare(
         if replies:
             raise typer.BadParameter("give two runs, without --against, markdown, latex or csv", param_hint="--replies")
         with opened() as workspace:
-            result = workspace.against(against or entries[0], entries, suite)
-        show_variants(workspace.snapshot().suites[suite], result, format)
+            common, result = workspace.against(against or entries[0], entries[0 if against else 1 :], suite)
+        show_variants(common, result, format)
         return
     if not 2 <= len(entries) <= len(LETTERS):
         raise typer.BadParameter("give two to six entries or paths")
@@ -122,12 +123,13 @@ def compare(
         compare_replies(entries, suite, format)
         return
     with opened() as workspace:
-        comparison = workspace.compare(entries, suite)
+        common, comparison = workspace.compare(entries, suite)
     if format == "json":
         print_json(comparison)
     else:
-        screen = comparison_screen(workspace.snapshot().suites[suite], comparison)
-        terminal.show(screen.in_full(), explain=len(entries) == 2)
+        terminal.show(comparison_screen(common, comparison).in_full(), explain=len(entries) == 2)
+    for note in comparison.notes:
+        say(note)
 
 
 @app.command()

@@ -4,8 +4,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from leaderboard.analysis.report import uploaded_entries
-from leaderboard.cli.common import ReaderName, SuiteKey, TableScale, opened, say, write
+from leaderboard.cli.common import AnySuite, ReaderName, TableScale, opened, say, write
 from leaderboard.errors import LeaderboardError
 from leaderboard.readers import names_an_entry
 from leaderboard.text import listing
@@ -22,30 +21,32 @@ def card(
         Literal["markdown", "model-index", "eval-results", "every-eval-ever", "badge"], typer.Option("--format")
     ] = "markdown",
     name: Annotated[str | None, typer.Option("--name", help="The model's name, in place of the one it has.")] = None,
-    suite: SuiteKey = "",
+    suite: AnySuite = None,
     reader: ReaderName = None,
     scale: TableScale = None,
 ) -> None:
     """Write a model's scores for its card, the Hub or Every Eval Ever, or as a badge."""
     from leaderboard.analysis.board_reader import find_entry
+    from leaderboard.analysis.line_up import line_up
     from leaderboard.present import cards
 
     given = paths[0]
     with opened() as workspace:
-        snapshot = workspace.snapshot()
+        snapshot, scored_on = workspace.snapshot(), workspace.suite(suite)
         if paths[1:] or not names_an_entry(given):
             batch = workspace.read([*paths], suite, reader=reader, scale=scale)
-            batch.require_whole()
-            entries, notes, rank = uploaded_entries(batch, snapshot.suites, snapshot.suites[suite]), batch.notes, None
+            scored_on, [contenders], notes = line_up(snapshot, scored_on, [batch], only_board=bool(suite))
+            entries, rank = [entry for entry, _ in contenders], None
         else:
-            entries, notes, rank = [find_entry(snapshot, suite, given)], [], workspace.show(given, suite).rank
+            entries, notes = [find_entry(snapshot, scored_on.key, given)], []
+            rank = workspace.show(given, scored_on.key).rank
     if len(entries) > 1:
         raise LeaderboardError(
             f"{given}: there are several models here ({listing(entry.label for entry in entries)}). "
             "Give one model's results, or import them and name the entry."
         )
     entry = entries[0]._replace(model=entries[0].model.renamed(name)) if name else entries[0]
-    written = cards.card(snapshot.suites[suite], entry, format, rank)
+    written = cards.card(scored_on, entry, format, rank)
     write(written.text.encode())
     for message in (*notes, *written.left_out):
         say(message)

@@ -8,9 +8,8 @@ from leaderboard.cli.common import ReaderName, TableScale, opened, print_json
 from leaderboard.cli.results import Format
 from leaderboard.present import terminal
 from leaderboard.present.markdown import as_markdown
-from leaderboard.readers import names_an_entry, read_inputs
+from leaderboard.readers import names_an_entry, read_for
 from leaderboard.records import Scale
-from leaderboard.suites import Suites
 
 if TYPE_CHECKING:
     from leaderboard.analysis.gate import Check
@@ -44,36 +43,34 @@ def check(
     from leaderboard.present.screens.gate import check_screen
 
     if board:
-        suites, result = _on_served(board, path, against, max_drop, suite, reader, scale)
+        result = _on_served(board, path, against, max_drop, suite, reader, scale)
     else:
         with opened(fresh=True) as workspace:
             result = workspace.check(path, against, suite, max_drop, reader=reader, scale=scale)
-            suites = workspace.snapshot().suites
     if format == "json":
         print_json(result)
     elif format == "markdown":
-        print(as_markdown(check_screen(suites, result)), end="")
+        print(as_markdown(check_screen(result)), end="")
     else:
-        terminal.show(check_screen(suites, result))
+        terminal.show(check_screen(result))
     raise typer.Exit(_STATUS[result.verdict])
 
 
 def _on_served(
     url: str, path: str, against: str, max_drop: float | None, key: str, reader: str | None, scale: Scale | None
-) -> tuple[Suites, "Check"]:
+) -> "Check":
     from leaderboard.analysis import gate
     from leaderboard.cli.remote import ServedBoard
     from leaderboard.store import pushes
 
     board = ServedBoard(url)
     suites = board.suites(key)
-    suite = suites[suites.default]
-    batch = read_inputs(path, suites, suite, reader=reader, scale=scale)
+    batch = read_for(path, suites, key, reader=reader, scale=scale)
     if against not in gate.IN_SERIES and not names_an_entry(against):
-        baseline = read_inputs(against, suites, suite, scale=scale)
-        return suites, gate.check_results(suites, key, batch, baseline, max_drop, None)
+        baseline = read_for(against, suites, key, scale=scale)
+        return gate.check_results(suites, key, batch, baseline, max_drop, None)
     asked = {"suite": key, "against": against, "max_drop": "" if max_drop is None else repr(max_drop)}
     result = board.ask("check", gate.Check, pushes.encode(batch), **asked)
     batch.rejoin()
     result.notes.extend(batch.notes)
-    return suites, result
+    return result

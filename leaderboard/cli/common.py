@@ -40,6 +40,12 @@ SuiteKey = Annotated[
     ),
 ]
 """Its default is ""."""
+AnySuite = Annotated[
+    str | None,
+    typer.Option(
+        "--suite", metavar="KEY", help="Only this board's benchmarks; by default, all the tasks that the results have."
+    ),
+]
 Format = Annotated[Literal["table", "json"], typer.Option("--format")]
 PaperFormat = Annotated[Literal["table", "json", "markdown", "latex", "csv"], typer.Option("--format")]
 EntryName = Annotated[str, typer.Argument(metavar="ENTRY", help="An id, or a model's name where that is unambiguous.")]
@@ -110,6 +116,8 @@ def show_variants(suite: "Suite", result: "Variants", format: str) -> None:
         terminal.show(variants.blocks(suite, result))
     else:
         write(variants.render(suite, result, format).encode())
+    for note in result.notes:
+        say(note)
 
 
 def print_json(data: object) -> None:

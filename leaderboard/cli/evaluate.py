@@ -1,12 +1,13 @@
 """`evaluate`: from a model's name to its rank."""
 
 from enum import StrEnum
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from leaderboard.cli import run_options as shared
-from leaderboard.cli.common import PaperFormat, SuiteKey, print_json, say, show_variants, showing_progress
+from leaderboard.cli.common import PaperFormat, print_json, say, show_variants, showing_progress
 from leaderboard.harness.formats import FORMATS
 from leaderboard.present import terminal
 from leaderboard.present.blocks import Table, row
@@ -14,6 +15,8 @@ from leaderboard.text import count
 
 if TYPE_CHECKING:
     from leaderboard.evaluation.evaluation import Evaluation
+    from leaderboard.evaluation.plan import Settings
+    from leaderboard.suites import Suite
     from leaderboard.workspace import Workspace
 
 app = typer.Typer()
@@ -29,7 +32,8 @@ def evaluate(
             metavar="MODEL...", help="ORG/NAME[@REVISION], a checkpoint, a folder of them, or a server's URL."
         ),
     ] = None,
-    suite: SuiteKey = "",
+    suite: Annotated[str, typer.Option(metavar="KEY", help="Which board's benchmarks; by default the first's.")] = "",
+    tasks: Annotated[str, typer.Option(metavar="A,B", help="Run these tasks of lm-eval, in place of a suite.")] = "",
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the plan, and run nothing.")] = False,
     cancel: Annotated[bool, typer.Option("--cancel", help="Cancel these models' jobs; with no model, all.")] = False,
     again: Annotated[bool, typer.Option("--again", help="Also run what the board already has.")] = False,
@@ -54,17 +58,21 @@ def evaluate(
     *,
     options: shared.RunOptions,
 ) -> None:
-    """Run a suite on models, add the results to the board, and print their ranks."""
+    """Run a suite or some tasks on models, add the results to the board, and print their ranks."""
     from leaderboard.evaluation.evaluation import Evaluation
 
     if not (models or cancel):
         raise typer.BadParameter("give at least one", param_hint="MODEL...")
     if limit and questions:
         raise typer.BadParameter("give either it or --limit", param_hint="--questions")
+    if tasks and suite:
+        raise typer.BadParameter("give either it or --suite", param_hint="--tasks")
     extent = {"limit": limit, "questions": questions, "repeats": repeats, "formats": formats}
     running = shared.running(options, fresh=True, chat_template=chat_template, gen_kwargs=gen_kwargs, **extent)
     with running as (workspace, runner), showing_progress() as progress:
-        evaluation = Evaluation(workspace.snapshot(), suite, runner, progress)
+        progress("Planning")
+        to_run = _suite_of(tasks, workspace, runner.settings) if tasks else workspace.suite(suite)
+        evaluation = Evaluation(workspace.snapshot(), to_run, runner, progress)
         evaluation.plan(models or [], again=again or cancel, precisions=[str(one) for one in precision or ()])
         if format in ("markdown", "latex", "csv") and len(evaluation.plans) < 2 and not evaluation.problems:
             raise typer.BadParameter(
@@ -80,9 +88,24 @@ def evaluate(
     if dry_run and not cancel:
         _show_plan(evaluation, format)
     elif not cancel:
-        _show_ranks(workspace, evaluation, format)
+        if tasks:
+            _show_own_tasks(workspace, evaluation, runner.engine.root, format)
+        else:
+            _show_ranks(workspace, evaluation, format)
+        if failed := len(evaluation.failed):
+            jobs = count(len(evaluation.jobs), "job")
+            say(f"{failed:,} of {jobs} failed. The same command runs just what is missing.")
     if evaluation.problems or evaluation.failed:
         raise typer.Exit(1)
+
+
+def _suite_of(tasks: str, workspace: "Workspace", settings: "Settings") -> "Suite":
+    from leaderboard.evaluation import named_tasks
+
+    shared.require_harness()
+    names = named_tasks.expanded([name for name in map(str.strip, tasks.split(",")) if name], settings.include_path)
+    stored = workspace.snapshot().runs_with(names)
+    return named_tasks.suite_for(names, settings.include_path, stored, sampled=bool(settings.questions))
 
 
 def _show_plan(evaluation: "Evaluation", format: str) -> None:
@@ -144,5 +167,30 @@ def _show_ranks(workspace: "Workspace", evaluation: "Evaluation", format: str) -
         for entry in entries:
             if codes := dict.fromkeys(finding.code for finding in entry.findings if finding.level != "note"):
                 say(f"{entry.label}: {', '.join(codes)}. See `leaderboard show {entry.id} --suite {suite.key}`.")
-    if failed := len(evaluation.failed):
-        say(f"{failed:,} of {count(len(evaluation.jobs), 'job')} failed. The same command runs just what is missing.")
+
+
+def _show_own_tasks(workspace: "Workspace", evaluation: "Evaluation", jobs: Path, format: str) -> None:
+    """Print the report that `rank` would give on the results. Variants are compared with the first."""
+    from leaderboard.analysis.line_up import line_up
+    from leaderboard.analysis.ranking import rank
+    from leaderboard.analysis.variants import against
+    from leaderboard.present.screens.report import in_full
+    from leaderboard.readers import Batch
+
+    snapshot, board, batch = workspace.snapshot(), workspace.suite(None), Batch()
+    stored = {entry.id: entry for entry in evaluation.entries_in(snapshot)}
+    for entry in (stored[plan.entry_id] for plan in evaluation.plans if plan.entry_id in stored):
+        batch.runs += evaluation.as_planned(entry)
+        batch.answer_sets += snapshot.answer_sets(entry)
+        batch.paths += map(str, sorted(jobs.glob(f"*-{entry.id}-*")))
+    answer = rank(snapshot, board, batch, None, only_board=False) if batch.runs else None
+    if format == "json":
+        entries = answer.report.runs if answer else []
+        print_json({"entries": entries, "jobs": evaluation.job_reports(), "problems": evaluation.problems})
+    elif answer and format == "table":
+        terminal.show(in_full(board, answer.report, answer.own))
+    elif answer and len(answer.report.runs) > 1:
+        common, [(first, *others)], notes = line_up(snapshot, board, [batch], only_board=False)
+        show_variants(common, against(common, first, others, notes), format)
+    elif format != "table":
+        say("There is no table, since fewer than two variants have results.")

@@ -15,13 +15,14 @@ from leaderboard.text import clean
 _LONGEST = 800
 
 
-def compare_replies(entries: list[str], suite: str, format: str) -> None:
+def compare_replies(entries: list[str], suite: str | None, format: str) -> None:
     paths = [Path(entry) if Path(entry).exists() else None for entry in entries]
     if len(paths) != 2 or not any(paths):
         raise typer.BadParameter("give two runs, as their folders: the board keeps no reply", param_hint="--replies")
     with opened() as workspace:
-        rules, sides = workspace.snapshot().suites[suite], [workspace.contender(entry, suite) for entry in entries]
-        comparison = compare(workspace.snapshot().standings(suite), sides)
+        lined_up = workspace.line_up(entries, suite)
+        rules, sides = lined_up.suite, lined_up.one_each()
+        comparison = compare(rules, sides, workspace.snapshot().standings(workspace.suite(suite).key))
         if not any(gap.paired for gap in comparison.benchmarks.values()):
             raise LeaderboardError(
                 "The two share no question that is right or wrong. Run lm-eval with --log_samples, and give each "

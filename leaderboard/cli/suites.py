@@ -12,9 +12,10 @@ from leaderboard.present.blocks import Table, row
 from leaderboard.present.phrases import rule
 from leaderboard.present.terminal import table
 from leaderboard.readers import read_inputs
+from leaderboard.readers.draft import draft
 from leaderboard.records import Scale
-from leaderboard.scoring.entries import fitting_entries
-from leaderboard.suites import DEFAULT_SUITE
+from leaderboard.scoring.entries import Entry, fitting_entries
+from leaderboard.suites import DEFAULT_SUITE, Suite
 from leaderboard.suites.files import load_suites, parse_suite
 from leaderboard.text import count, listing
 
@@ -50,12 +51,12 @@ def init(
 
 def draft_into(home: Path, suite: str, paths: list[str], reader: str | None, scale: Scale | None) -> Path:
     """Write a drafted suite into a home, say what it has, and return its file."""
-    from leaderboard.readers.draft import draft
-
     suites = load_suites(home)
-    batch = read_inputs([*paths], suites, suites[DEFAULT_SUITE], reader=reader, drafting=True)
-    batch.require_whole()
-    text = draft(suite.replace("-", " ").capitalize(), batch.runs, suites, batch.choices)
+    batch = read_inputs([*paths], suites, suites[DEFAULT_SUITE], reader=reader, scale=scale, columns="own")
+    if not batch.asks_scale:
+        batch.require_whole()
+    result = draft(batch.runs, suites, batch.choices, batch.columns)
+    text = result.to_toml(suite.replace("-", " ").capitalize())
     try:
         drafted = parse_suite(suite, text)
     except LeaderboardError as error:
@@ -66,29 +67,36 @@ def draft_into(home: Path, suite: str, paths: list[str], reader: str | None, sca
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text, encoding="utf-8")
     for key in drafted.overview:
-        topic = drafted.topics.get(key)
-        say(
-            f"  {topic.name}: a topic of {count(len(topic.benchmarks), 'benchmark')}"
-            if topic
-            else f"  {key}: {rule(drafted.benchmarks[key])}"
-        )
-    if any(run.figures for run in batch.runs):  # only now do a table's headers name benchmarks
-        suites[suite] = drafted
-        batch = read_inputs([*paths], suites, drafted, reader=reader, scale=scale)
-    for message in (*batch.notes, *batch.problems):
+        if topic := drafted.topics.get(key):
+            say(f"  {topic.name}: a topic of {count(len(topic.benchmarks), 'benchmark')}")
+        else:
+            say(f"  {key}: {rule(drafted.benchmarks[key])}")
+    for message in filter(None, (*batch.notes, *batch.problems, *result.notes, result.about)):
         say(message)
-    entries = fitting_entries(drafted, batch.runs)
-    if not drafted.bounded:
-        say("Every metric here is unbounded, so there is no average and no rank. The table sorts by each.")
-    elif unranked := [entry for entry in entries if entry.average.value is None]:
-        say(f"A rank needs every benchmark, so {len(unranked)} of {count(len(entries), 'model')} here would have none.")
-        changed = {f.benchmark or "" for entry in unranked for f in entry.findings if f.code == "task-changed"}
-        had = [{key for key, score in entry.scores.items() if score.comparable} | changed for entry in unranked]
-        if lacking := [key for key in drafted.bounded if not all(key in keys for keys in had)]:
-            say(f"Some lack {listing(lacking)}: import the rest, delete those from the file, or give them weight = 0.")
-        if changed:
-            say(
-                f"Some ran {listing(sorted(changed))} with another version, prompt or dataset, which a comment in the "
-                "file gives. If that is the same test, make the key a list of both."
-            )
+    _say_who_is_unranked(drafted, fitting_entries(drafted, batch.runs))
     return path
+
+
+def _say_who_is_unranked(suite: Suite, entries: list[Entry]) -> None:
+    if not suite.bounded:
+        say("Every metric here is unbounded, so there is no average and no rank. The table sorts by each.")
+        return
+    unranked = [entry for entry in entries if entry.average.value is None]
+    if not unranked:
+        return
+    say(f"A rank needs every averaged benchmark, so {len(unranked)} of {count(len(entries), 'model')} would have none.")
+    lacking, changed = set(), set()
+    for entry in unranked:
+        edited = {finding.benchmark for finding in entry.findings if finding.code == "task-changed"}
+        for key in (key for key, weight in suite.weights.items() if weight):
+            if key in edited:
+                changed.add(key)
+            elif key not in entry.scores or not entry.scores[key].comparable:
+                lacking.add(key)
+    if lacking:
+        say(f"Some lack {listing(sorted(lacking))}: import the rest, or give those weight = 0 in the file.")
+    if changed:
+        say(
+            f"Some ran {listing(sorted(changed))} with another version, prompt or dataset, which a comment in the "
+            "file gives. If that is the same test, make the key a list of both."
+        )

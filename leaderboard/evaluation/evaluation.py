@@ -20,8 +20,9 @@ from leaderboard.harness import calls, commands
 from leaderboard.readers import Batch, Progress
 from leaderboard.records import Run
 from leaderboard.scoring import audit, conditions, sampling
-from leaderboard.scoring.entries import Entry, local_entries
+from leaderboard.scoring.entries import Entry, fitting_entries, local_entries
 from leaderboard.store.snapshot import Snapshot
+from leaderboard.suites import Suite
 from leaderboard.text import count, listing, points
 
 _SECONDS_SHOWN = 3
@@ -43,10 +44,10 @@ class JobReport(msgspec.Struct, frozen=True):
 
 
 class Evaluation:
-    def __init__(self, snapshot: Snapshot, suite: str, runner: Runner, progress: Progress) -> None:
+    def __init__(self, snapshot: Snapshot, suite: Suite, runner: Runner, progress: Progress) -> None:
         """`runner.say` prints messages that stay on the screen, and `progress` shows temporary status lines."""
         self._snapshot, self._runner, self._say, self._progress = snapshot, runner, runner.say, progress
-        self.suite = snapshot.suites[suite]
+        self.suite = suite
         self.plans: list[Plan] = []
         self.jobs: list[Job] = []
         self.problems: list[str] = []
@@ -57,13 +58,20 @@ class Evaluation:
     def failed(self) -> list[Ended]:
         return [ended for ended in self._ended.values() if ended.failure]
 
+    def entries_in(self, snapshot: Snapshot) -> list[Entry]:
+        """Return the stored entries on the suite. Tasks that were only named have no board, so they are scored here."""
+        if not self.suite.is_drafted:
+            return snapshot.entries(self.suite.key)
+        tasks = [benchmark.harness_tasks or "" for benchmark in self.suite.benchmarks.values()]
+        return fitting_entries(self.suite, snapshot.runs_with(tasks))
+
     def plan(self, models: Sequence[str], *, again: bool = False, precisions: Sequence[str] = ()) -> None:
         """Plan the jobs for these models, once at each of `precisions`. With `again`, existing scores are rerun."""
-        suite, standings = self.suite, self._snapshot.standings(self.suite.key)
+        suite, standings = self.suite, self._snapshot.standings(self.suite.key or self._snapshot.suites.default)
         if models and not any(benchmark.harness_tasks for benchmark in suite.benchmarks.values()):
             raise LeaderboardError(f"{suite.name} has no lm-eval tasks to run. Choose another with --suite.")
         planner = self._runner.planner(
-            suite, [] if again else self._snapshot.entries(suite.key), self._snapshot.answer_sets
+            suite, [] if again else self.entries_in(self._snapshot), self._snapshot.answer_sets
         )
         plans: dict[str, Plan] = {}
         for number, given in enumerate(models, 1):
@@ -148,7 +156,7 @@ class Evaluation:
         return runs
 
     def _take(self, ended: list[Ended], store: Callable[[Batch], object]) -> None:
-        for end in self._runner.collect(ended, self._snapshot.suites, self.suite.key, store):
+        for end in self._runner.collect(ended, self._snapshot.suites, self.suite, store):
             if not end.failure:
                 end.folder.read.touch()
             self._note(end)

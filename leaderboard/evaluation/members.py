@@ -38,14 +38,14 @@ def depends_on_the_seed(call: Call, benchmark: Benchmark) -> bool:
     """Return whether the seed matters: replies are sampled, or the task picks its few-shot examples at random."""
     if benchmark.generative and is_sampling(call):
         return True
-    configs = _configs(_index(call.include_path), call.tasks.split(","))
+    configs = task_configs(task_index(call.include_path), call.tasks.split(","))
     is_sampled = any((config.get("generation_kwargs") or {}).get("do_sample") for config in configs)
     return (is_sampled and "do_sample" not in call.generation) or draws_examples(call)
 
 
 def draws_examples(call: Call) -> bool:
     """Return whether any of the call's tasks draws its few-shot examples at random."""
-    for config in _configs(_index(call.include_path), call.tasks.split(",")):
+    for config in task_configs(task_index(call.include_path), call.tasks.split(",")):
         shots = config.get("num_fewshot") if call.shots is None or config.get("num_fewshot") == 0 else call.shots
         if shots and (config.get("fewshot_config") or {}).get("sampler", "default") != "first_n":
             return True
@@ -53,12 +53,12 @@ def draws_examples(call: Call) -> bool:
 
 
 @cache
-def _index(include_path: str | None) -> dict[str, Any]:
+def task_index(include_path: str | None) -> dict[str, Any]:
     index: dict[str, Any] = import_module("lm_eval.tasks").TaskManager(include_path=include_path).task_index
     return index
 
 
-def _configs(index: dict[str, Any], names: list[Any]) -> Iterator[dict[str, Any]]:
+def task_configs(index: dict[str, Any], names: list[Any]) -> Iterator[dict[str, Any]]:
     """Yield the settings of these tasks, and of all tasks in these groups."""
     for name in names:
         own = name if isinstance(name, dict) else {"task": name}
@@ -69,6 +69,6 @@ def _configs(index: dict[str, Any], names: list[Any]) -> Iterator[dict[str, Any]
             if isinstance(config.get("task"), list)
             else sorted(entry.tags if entry and not entry.cfg else ())
         ):
-            yield from _configs(index, inner)
+            yield from task_configs(index, inner)
         else:
             yield config

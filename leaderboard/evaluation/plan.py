@@ -208,7 +208,7 @@ class Planner:
             calls.shots_for(benchmark),
             bool(candidate.model.chat_template),
             {**budget, **asked},
-            None if sampling.can_draw(benchmark) else settings.limit,
+            None if sampling.can_draw(benchmark) else settings.limit or benchmark.limit,
             settings.include_path,
         )
         files = self._folder.files(benchmark) if self._folder else None

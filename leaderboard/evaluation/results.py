@@ -5,6 +5,7 @@ from msgspec.structs import asdict, replace
 from leaderboard.errors import LeaderboardError
 from leaderboard.evaluation.coordinator import Ended
 from leaderboard.readers import Batch, read_inputs
+from leaderboard.readers.draft.metrics import leading_key
 from leaderboard.records import IDENTITY, Answers
 from leaderboard.scoring import audit
 from leaderboard.scoring.entries import local_entries
@@ -41,6 +42,8 @@ def _read(ended: Ended, suites: Suites, suite: Suite) -> Batch:
         Answers(own.questions, tuple(replace(attempt, model=model.name, entry=model.id) for attempt in own.attempts))
         for own in batch.answer_sets
     ]
+    if suite.is_drafted and any(leading_key(task) for run in batch.runs for task in run.tasks):
+        return batch  # its metric was not known before it ran
     entries = local_entries(suite, (replace(run, extra=False) for run in batch.runs))
     if not any(key in entry.scores and entry.scores[key].comparable for entry in entries):
         reasons = [finding.message for entry in entries for finding in entry.findings if finding.benchmark == key]

@@ -48,11 +48,11 @@ class Runner:
         return refused
 
     def collect(
-        self, ended: Iterable[Ended], suites: Suites, suite: str, store: Callable[[Batch], object]
+        self, ended: Iterable[Ended], suites: Suites, suite: Suite, store: Callable[[Batch], object]
     ) -> list[Ended]:
         """Give `store` the results of jobs that have ended. A job whose results cannot be read comes back failed."""
         batch = Batch()
-        checked = [results.collect(end, suites, suites[suite], batch) for end in ended]
+        checked = [results.collect(end, suites, suite, batch) for end in ended]
         if batch.runs:
             store(batch)
         return checked

@@ -99,7 +99,7 @@ def for_request(suite: Suite, model: Model, backend: str, include_path: str | No
     common = Call(backend, arguments, "", chat_template=bool(model.chat_template), include_path=include_path)
     planned = {
         b.key: dataclasses.replace(
-            common, tasks=b.harness_tasks or "", shots=calls.shots_for(b), generation=_own_budget(b)
+            common, tasks=b.harness_tasks or "", limit=b.limit, shots=calls.shots_for(b), generation=_own_budget(b)
         )
         for b in benchmarks
     }
@@ -152,6 +152,7 @@ def _call(suite: Suite, benchmark: Benchmark, model: Model, run: Run | None, run
         calls.shots_for(benchmark),
         chat,
         generation or _own_budget(benchmark),
+        limit=benchmark.limit,
         include_path=_include_path(benchmark, runs),
         batch_size=batch_size if batch_size.isdecimal() else None,
     )

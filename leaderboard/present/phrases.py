@@ -4,8 +4,9 @@ import math
 from collections.abc import Mapping
 from datetime import UTC, datetime
 
-from leaderboard.analysis.report import FEW, Baseline, Estimate, Place, Placement, RunReport
+from leaderboard.analysis.report import FEW, Baseline, BoardPlace, Estimate, Place, Placement, RunReport
 from leaderboard.scoring.difference import Gap
+from leaderboard.scoring.limits import first_questions
 from leaderboard.scoring.normalize import Score, average, norm
 from leaderboard.suites import Benchmark, Suite
 from leaderboard.text import count, listing, points
@@ -13,6 +14,15 @@ from leaderboard.text import count, listing, points
 NOISE = "The 95% intervals reflect only the limited number of questions, not differences in set-up."
 NO_SPREAD = "The intervals do not include this spread."
 BOUNDS = "A score that cannot be estimated is given as a bound, such as < 12. The average counts its lower end."
+OWN_SCALE = "Raw scores are the harness's, with shares in percent. Normalized ones run from random guessing (0) to 100."
+
+
+def scale(suite: Suite) -> str:
+    return (
+        "Scores are raw, with shares in percent."
+        if suite.is_raw
+        else "Scores run from random guessing (0) to perfect (100)."
+    )
 
 
 def span(low: float | None, high: float | None, signed: bool = False) -> str:
@@ -37,6 +47,15 @@ def raw(benchmark: Benchmark, value: float | None) -> str:
     return f"{value:.2%}" if benchmark.is_fraction else f"{value:.2f}"
 
 
+def with_direction(benchmark: Benchmark) -> str:
+    """Return the label for a column of raw values, with an arrow if lower is better."""
+    return f"{benchmark.label} ↓" if benchmark.lower_is_better and "↓" not in benchmark.label else benchmark.label
+
+
+def average_label(suite: Suite) -> str:
+    return "Raw average" if suite.is_raw else "Average"
+
+
 def set_up(run: RunReport) -> str:
     template = {True: "chat template", False: "no chat template", None: None}[run.chat_template]
     version = (run.revision or "")[:7] if run.step is None else f"step {run.step:,}"
@@ -52,7 +71,7 @@ def out_of_how_many(place: Place | Placement) -> str:
     return f"{'below all' if place.rank > place.of else 'of'} {place.of:,}"
 
 
-def rank_range(placement: Placement | Estimate) -> str:
+def rank_range(placement: Placement | Estimate | BoardPlace) -> str:
     ends = ("last" if (end or 0) > placement.of else f"{end:,}" for end in (placement.best, placement.worst))
     return " to ".join(dict.fromkeys(ends))
 
@@ -139,6 +158,7 @@ def rule(benchmark: Benchmark) -> str:
         if b.task
         else "its own tool's figure"
     )
+    source += f", on {first_questions(b.limit, [b])}" if b.limit else ""
     if b.unbounded:
         return f"From {source}. Unbounded, so shown raw and left out of the average."
     pooling = "a mean weighted by questions" if b.pool == "questions" else "a plain mean"
@@ -156,6 +176,8 @@ def formula(benchmark: Benchmark, value: str, floor: float) -> str:
         return f"100 × {value}"
     if benchmark.lower_is_better:
         return f"100 × max(0, {floor:.4g} − {value}) / ({floor:.4g} − {benchmark.min:g})"
+    if (floor, benchmark.perfect) == (0, 100):
+        return value
     return f"100 × max(0, {value} − {floor:.4g}) / ({benchmark.max:g} − {floor:.4g})"
 
 

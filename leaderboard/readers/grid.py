@@ -238,6 +238,28 @@ def from_objects(items: list[Any]) -> Grid:
     return Grid(header, lines, len(items))
 
 
+def data_frame_rows(data: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """Return the rows in what pandas' `DataFrame.to_json()` wrote, in any orientation that is one object."""
+    if data.keys() == {"schema", "data"} and isinstance(data["data"], list):
+        rows = [{k: v for k, v in mapping(row).items() if k != "index"} for row in data["data"]]
+    elif {"columns", "data"} <= data.keys() and all(isinstance(data[key], list) for key in ("columns", "data")):
+        lists = (row for row in data["data"] if isinstance(row, list))
+        rows = [dict(zip(map(str, data["columns"]), row, strict=False)) for row in lists]
+    elif not all(isinstance(inner, Mapping) for inner in data.values()):
+        return []
+    elif all(str(key).isdecimal() for key in data):
+        rows = list(data.values())
+    else:
+        names: Mapping[str, Any] = next(
+            (cells for title, cells in data.items() if slug(str(title)) in MODEL_COLUMNS), {}
+        )
+        if not all(str(index).isdecimal() for index in names):
+            return []
+        require_size(len(names), len(names) * len(data))
+        rows = [{title: cells.get(index) for title, cells in data.items()} for index in names]
+    return rows if rows and any(slug(str(title)) in MODEL_COLUMNS for title in rows[0]) else []
+
+
 @contextmanager
 def from_parquet(stream: IO[bytes]) -> Iterator[Grid]:
     """Yield a Parquet file as a Grid. DuckDB takes the row count from the footer, and streams the rows."""

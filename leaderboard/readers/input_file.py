@@ -61,8 +61,7 @@ class InputFile(ExitStack):
         self.in_folder = in_folder
         self.allowance = allowance or Allowance()
         self.given = content if isinstance(content, Mapping) else None
-        stream = io.BytesIO(b"{}") if isinstance(content, Mapping) else content
-        self._stream = stream if stream.seekable() else io.BytesIO(stream.read(MAX_TABLE_BYTES + 1))
+        self._stream = io.BytesIO(b"{}") if isinstance(content, Mapping) else content
         self.head = self._rewound().read(2**20)
         self._encoding = json.detect_encoding(self.head)
         self.is_zip = self.head.startswith((b"PK\x03\x04", b"PK\x05\x06"))
@@ -160,6 +159,8 @@ class InputFile(ExitStack):
                 table = grid.from_objects([*json_lines(iter(self.text.split("\n")))])
         elif self.first_item:
             table = grid.from_objects(self.json)
+        elif rows := grid.data_frame_rows(self.object):
+            table = grid.from_objects(rows)
         elif self.is_text:
             table = grid.from_text(self.data) or grid.from_text(grid.with_harness_header(self.text).encode())
         if table:

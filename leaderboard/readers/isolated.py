@@ -14,8 +14,9 @@ from typing import IO
 
 from leaderboard.errors import LeaderboardError
 from leaderboard.readers.archive import Allowance
-from leaderboard.readers.batch import Batch, Input, read_inputs
-from leaderboard.records import Answers, Questions, Ratings, Run, Scale
+from leaderboard.readers.batch import Batch
+from leaderboard.readers.reading import Input, read_inputs
+from leaderboard.records import Answers, Questions, Ratings, Scale
 from leaderboard.suites.files import load_suites
 from leaderboard.text import clean, listing
 
@@ -42,7 +43,8 @@ def read_isolated(
     *,
     reader: str | None = None,
     scale: Scale | None = None,
-    earlier: Sequence[Run] = (),
+    earlier: Batch | None = None,
+    own_columns: bool = True,
 ) -> Batch:
     names = [name for name, _ in files]
     with tempfile.TemporaryDirectory() as folder:
@@ -50,7 +52,7 @@ def read_isolated(
             with Path(folder, str(number)).open("wb") as copy:
                 shutil.copyfileobj(stream, copy)
         receiver, sender = _processes.Pipe(duplex=False)
-        arguments = (names, folder, home, suite, reader, scale, earlier, sender)
+        arguments = (names, folder, home, suite, reader, scale, earlier, own_columns, sender)
         process = _processes.Process(target=_read, args=arguments, daemon=True)  # type: ignore[attr-defined]
         process.start()
         sender.close()
@@ -75,7 +77,8 @@ def _read(
     suite: str,
     reader: str | None,
     scale: Scale | None,
-    earlier: Sequence[Run],
+    earlier: Batch | None,
+    own_columns: bool,
     sender: Connection,
 ) -> None:
     """Read the files in the child process, and send back a pickled Batch or an error message."""
@@ -92,7 +95,7 @@ def _read(
             streams: list[Input] = [
                 (name, stack.enter_context(Path(folder, str(number)).open("rb"))) for number, name in enumerate(names)
             ]
-            suites = load_suites(home)
+            suites = load_suites(home).shown()
             batch = read_inputs(
                 streams,
                 suites,
@@ -100,6 +103,7 @@ def _read(
                 max_rows=MAX_ROWS,
                 reader=reader,
                 scale=scale,
+                columns="known or own" if own_columns else "known",
                 allowance=Allowance(),
                 earlier=earlier,
             )

@@ -59,6 +59,16 @@ def short_name(location: str) -> str:
     return clean("/".join(folders[start:]))
 
 
+def name_above_shard(location: str) -> str:
+    """Return a model name from the folders above Megatron's `mp_rank_00`, which names no model."""
+    return short_name(re.split(r"[\\/]mp_rank_\d", location)[0])
+
+
+def is_generic(name: str) -> bool:
+    """Return whether a name, such as `merged_model`, could be anyone's."""
+    return name in ("local-model", "served-model") or all(map(_GENERIC_FOLDER.fullmatch, name.split("/")))
+
+
 def file_name(value: str) -> str:
     """Return the last part of a path, and anything else as it is."""
     return "".join(_public_folders(value)[-1:]) if is_location(value) else value

@@ -21,8 +21,12 @@ def answered(suite: Suite, entry: Entry, answer_sets: Iterable[Answers]) -> Answ
     for answer_set in answer_sets:
         own = [a for a in answer_set.attempts if a.entry == entry.id or (not a.entry and a.model.casefold() == name)]
         by_task[slug(answer_set.questions.task)] += [Answers(answer_set.questions, (attempt,)) for attempt in own]
-    by_benchmark = {}
+    by_benchmark, taken = {}, set()
     for key, benchmark in suite.benchmarks.items():
+        test = (*benchmark.task_names.values(), benchmark.shots)
+        if test in taken and not benchmark.weight:  # another filter of a task; its answers are marked by the first
+            continue
+        taken.add(test)
         attempts = [
             (part, s) for part, names in benchmark.task_names.items() for task in names for s in by_task.get(task, ())
         ]

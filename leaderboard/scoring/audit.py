@@ -1,15 +1,15 @@
 """Scoring one run on one benchmark, and saying what is wrong with it."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
 from leaderboard.records import EVIDENCE, RUN, TOOLS, Finding, Level, Model, ReportedScore, Run, Task, Tool
-from leaderboard.scoring import conditions, sampling, set_up
+from leaderboard.scoring import conditions, limits, sampling, set_up
 from leaderboard.scoring.matching import Contents
 from leaderboard.scoring.measurements import ABOUT_THE_VALUE, REASONS, Conditions, LeftOut, Measurement
-from leaderboard.scoring.normalize import Measured, Score, from_figure, from_subtasks, shortened
+from leaderboard.scoring.normalize import Measured, Score, from_figure, from_subtasks, shares, shortened
 from leaderboard.scoring.uncertainty import implied_size
 from leaderboard.suites import Benchmark, Suite
 from leaderboard.text import count, listing
@@ -44,12 +44,8 @@ def assess_tasks(suite: Suite, benchmark: Benchmark, run: Run, tasks: dict[str, 
     score = None
     if not unusable:
         is_comparable = all(finding.level != "blocking" for finding in findings)
-        score = replace(from_subtasks(benchmark, measured), comparable=is_comparable)
-        sizes = {part: _whole_size(benchmark, part, task) for part, task in tasks.items()}
-        if _is_a_sample(tasks.values()):
-            score = sampling.estimated(benchmark, score, sizes)
-        elif any(task.limited or _lost(task) > _FEW_LOST * (task.effective or 0) for task in tasks.values()):
-            score = shortened(benchmark, score, sizes)
+        score = _with_extent(benchmark, from_subtasks(benchmark, measured), tasks)
+        score = replace(score, comparable=is_comparable, also=_other_metrics(benchmark, tasks, measured))
         findings += () if causes else _zero(benchmark, score, tool_of(tasks.values()))
     evidence = {
         "shots": benchmark.shots is None or all(task.shots is not None for task in tasks.values()),
@@ -65,11 +61,20 @@ def assess_tasks(suite: Suite, benchmark: Benchmark, run: Run, tasks: dict[str, 
     return Measurement(run.model, benchmark.key, score.raw if score else None, score, RUN, audited, run.file)
 
 
-def not_run(benchmark: Benchmark) -> Finding:
-    message = "Not in the results, so there is no overall average, and any rank rests on the other benchmarks."
-    message = message if benchmark.weight else "Not in the results, and not needed for the average."
+def not_run(benchmark: Benchmark, other_shots: set[int | None]) -> Finding:
+    """`other_shots` are the shots at which the run does have the benchmark's tasks."""
+    seen = "Not in the results"
+    if other_shots and benchmark.shots is not None:
+        seen = f"{benchmark.label} {shots_in_words(other_shots)}, and the board has it {benchmark.shots}-shot"
+    message = f"{seen}, so there is no overall average, and any rank rests on the other benchmarks."
+    message = message if benchmark.weight else f"{seen}. It is not needed for the average."
     fix = "The command at the end runs what is missing." if benchmark.harness_tasks or benchmark.command else ""
     return _finding("missing-benchmark", "note", benchmark, f"{message} {fix}".strip())
+
+
+def shots_in_words(shots: set[int | None]) -> str:
+    stated = sorted(number for number in shots if number is not None)
+    return f"ran {listing(f'{number}-shot' for number in stated)}" if stated else "does not state its shots"
 
 
 def set_ups_differ(suite: Suite) -> Finding:
@@ -86,8 +91,9 @@ def set_ups_differ(suite: Suite) -> Finding:
 
 
 def look_alike(benchmark: Benchmark, names: list[str]) -> Finding:
+    names = [name for name in names if not any(name.startswith(f"{group}_") for group in names)]
     message = (
-        f"{listing(names, 6)}: prompted differently from the board's {benchmark.label}, and so not scored. "
+        f"{listing(names, 6)}: prompted differently from the board's {benchmark.label}, and so not counted as that. "
         + (f"Use --tasks {benchmark.harness_tasks}." if benchmark.harness_tasks else "")
     ).strip()
     return _finding("look-alike-task", "note", benchmark, message)
@@ -217,6 +223,8 @@ def _with_implied_count(benchmark: Benchmark, part: str, task: Task) -> Task:
     Four decimals determine the count only to a few percent, so it is used only if it is clearly too low or too high.
     """
     questions, keys = benchmark.parts[part].questions, _metric_keys(benchmark, task)
+    if task.limit:
+        return limits.with_asked_count(task, questions)
     if not (task.printed and questions and keys and benchmark.is_fraction):
         return task
     p, stderr = task.metrics[keys[0]], task.stderr(keys[0])
@@ -226,6 +234,32 @@ def _with_implied_count(benchmark: Benchmark, part: str, task: Task) -> Task:
     if implied < 0.85 * questions:
         return replace(task, limited=True, original=questions, effective=implied)
     return replace(task, original=implied, effective=implied) if implied > 2.5 * questions else task
+
+
+def _with_extent(benchmark: Benchmark, score: Score, tasks: dict[str, Task]) -> Score:
+    """Return the score with the interval that fits the questions asked: all, a sample, or the first ones."""
+    score = replace(score, limit=limits.limit_of(tasks.values()))
+    sizes = {part: _whole_size(benchmark, part, task) for part, task in tasks.items()}
+    if limits.has_suites_limit(benchmark, tasks):
+        return score
+    if benchmark.limit:
+        return replace(score, limited=True, stderr=None, low=None, high=None)
+    if limits.is_a_sample(tasks.values()):
+        return sampling.estimated(benchmark, score, sizes)
+    if any(task.limited or _lost(task) > _FEW_LOST * (task.effective or 0) for task in tasks.values()):
+        return shortened(benchmark, score, sizes)
+    return score
+
+
+def _other_metrics(benchmark: Benchmark, tasks: dict[str, Task], measured: dict[str, Measured]) -> dict[str, float]:
+    weights = shares(benchmark, {part: value.questions for part, value in measured.items()})
+    others = {}
+    for name in benchmark.also:
+        key = name.lower() if "," in name else f"{name.lower()},none"
+        values = {part: task.metrics.get(key) for part, task in tasks.items()}
+        if None not in values.values():
+            others[name] = sum(weights[part] * (value or 0) for part, value in values.items())
+    return others
 
 
 def _whole_size(benchmark: Benchmark, part: str, task: Task) -> int | None:
@@ -288,21 +322,14 @@ def _set_up(benchmark: Benchmark, tasks: dict[str, Task]) -> Iterator[Finding]:
             f"Rerun with a current {tool.label if tool else 'lm-eval'} and its own task files."
         )
         yield _finding("wrong-question-set", "blocking", benchmark, message)
-    if any(task.limited for task in tasks.values()):
-        asked, whole = (
-            sum(getattr(t, field) or 0 for t in tasks.values() if t.limited) for field in ("effective", "original")
-        )
-        extent = f"on {about}{asked:,} of {whole:,} questions" if asked and whole else "with a limit"
-        fix = tool.without_limit if tool else "Rerun without --limit."
+    if benchmark.limit and limits.has_suites_limit(benchmark, tasks):
         message = (
-            f"{label} ran {extent}, so its score is biased as well as noisy, and any rank is provisional. "
-            "A limit takes the first questions, which can all be of one subject. An interval therefore covers "
-            f"whatever the other questions could give. {fix}"
+            f"Scores are on {limits.first_questions(benchmark.limit, [benchmark])}. They compare fairly with runs that "
+            "have the same --limit, and not with full runs."
         )
-        if _is_a_sample(tasks.values()):
-            asked, whole = (sum(getattr(t, field) or 0 for t in tasks.values()) for field in ("effective", "original"))
-            message = f"{label} is estimated from a random {asked:,} of its {whole:,} questions."
-        yield _finding("limited-run", "warning", benchmark, message)
+        yield _finding("limited-run", "note", benchmark, message)
+    elif benchmark.limit or any(task.limited for task in tasks.values()):
+        yield _finding("limited-run", "warning", benchmark, limits.explanation(benchmark, tasks, tool))
     if any(map(_lost, tasks.values())):
         yield _samples_lost(benchmark, list(tasks.values()))
     shots = sorted({task.shots for task in tasks.values() if task.shots is not None} - {benchmark.shots})
@@ -319,10 +346,6 @@ def _set_up(benchmark: Benchmark, tasks: dict[str, Task]) -> Iterator[Finding]:
         yield _finding("generation-settings", "warning", benchmark, message)
     if benchmark.scorer and any(_has_scorer(benchmark, task) is False for task in tasks.values()):
         yield _finding(benchmark.scorer.code, "warning", benchmark, benchmark.scorer.message)
-
-
-def _is_a_sample(tasks: Collection[Task]) -> bool:
-    return any(task.limited for task in tasks) and all(task.sampled or not task.limited for task in tasks)
 
 
 def _lost(task: Task) -> int:
@@ -353,7 +376,7 @@ def _task_changed(suite: Suite, benchmark: Benchmark, definition: conditions.Def
     """
     if changed := conditions.changes(benchmark, definition):
         is_edited = "prompt" in changed and definition.version and "version" not in changed
-        is_barred = is_edited or "split" in changed or suite.other_shots == "no-match"
+        is_barred = is_edited or "split" in changed or "context" in changed or suite.other_shots == "no-match"
         effect = f"That is another test, so it {_LEFT_OUT}" if is_barred else "It may not be the same test"
         message = (
             f"{benchmark.label} ran with {listing(changed.values())}. {effect}. Rerun the suite's task, unchanged."

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from leaderboard.records import Task
 from leaderboard.suites import Benchmark
 from leaderboard.suites.benchmark import many
+from leaderboard.suites.known_tasks import current_dataset
 from leaderboard.text import digest, listing
 
 GREEDY = "greedy decoding"
@@ -20,6 +21,8 @@ class Definition(NamedTuple):
     prompt: str | None = None
     dataset: str | None = None
     split: str | None = None
+    context: str | None = None
+    """The context length, for a perplexity over windows of that length."""
 
 
 def definition(benchmark: Benchmark, tasks: Mapping[str, Task]) -> Definition:
@@ -33,6 +36,7 @@ def definition(benchmark: Benchmark, tasks: Mapping[str, Task]) -> Definition:
         None if not is_whole else prompts[0] if len(prompts) == 1 else digest(" ".join(prompts), 6),
         common([task.dataset for task in tasks.values()]),
         common([task.split for task in tasks.values()]),
+        common([str(task.context or "") for task in tasks.values()]),
     )
 
 
@@ -40,14 +44,30 @@ def changes(benchmark: Benchmark, ours: Definition, theirs: Definition | None = 
     """Return a description of each field in which a definition differs from the suite's, or from `theirs`."""
     differing = {}
     for field, own in ours._asdict().items():
-        accepted = many(getattr(benchmark, field))
+        wanted = getattr(benchmark, field) or ()
+        accepted = many(str(wanted) if isinstance(wanted, int) else wanted)
         if theirs and (other := getattr(theirs, field)) not in accepted:
             accepted = (other,) if other else ()
-        # Subtasks can each have a split of their own, as MuSR's do, and a partial run has only some of them.
-        is_among = field == "split" and own and any(set(own.split("+")) <= set(one.split("+")) for one in accepted)
-        if own and accepted and own not in accepted and not is_among:
-            differing[field] = "another prompt" if field == "prompt" else f"{field} {own}, not {' or '.join(accepted)}"
+        if own and accepted and not any(_is_same(field, own, other) for other in accepted):
+            differing[field] = _difference_in_words(field, own, accepted)
     return differing
+
+
+def _is_same(field: str, ours: str, theirs: str) -> bool:
+    if field == "split":  # subtasks can each have a split, as MuSR's do, and a partial run has only some of them
+        return set(ours.split("+")) <= set(theirs.split("+"))
+    if field == "dataset":
+        return set(map(current_dataset, ours.split("+"))) == set(map(current_dataset, theirs.split("+")))
+    return ours == theirs
+
+
+def _difference_in_words(field: str, ours: str, accepted: tuple[str, ...]) -> str:
+    if field == "prompt":
+        return "another prompt"
+    if field == "context":
+        lengths = [f"{int(length):,}" if length.isdecimal() else length for length in (ours, *accepted)]
+        return f"max_length {lengths[0]}, not {' or '.join(lengths[1:])}"
+    return f"{field} {ours}, not {' or '.join(accepted)}"
 
 
 def budget(generation: Mapping[str, str]) -> int | None:

@@ -9,11 +9,11 @@ import msgspec
 from msgspec.structs import replace
 
 from leaderboard.records import Answers
-from leaderboard.scoring import sets
+from leaderboard.scoring import limits, sets
 from leaderboard.scoring.amounts import paired_stderr
 from leaderboard.scoring.conditions import GREEDY, changes
 from leaderboard.scoring.entries import Entry
-from leaderboard.scoring.normalize import Score, average, slope, unclamped_difference
+from leaderboard.scoring.normalize import Score, average, on_asked_questions, slope, unclamped_difference
 from leaderboard.scoring.paired import SIGNIFICANT, Paired, pair
 from leaderboard.scoring.sets import Lead
 from leaderboard.scoring.uncertainty import Z95, combine
@@ -49,6 +49,8 @@ class Gap(msgspec.Struct, frozen=True):
 
     When it is set, the interval and the verdict refer to this value.
     """
+    limit: int | None = None
+    """If both sides asked only the same first questions, their number."""
 
     @property
     def tested(self) -> float:
@@ -84,10 +86,12 @@ def difference(
     With two `letters`, the summary calls the entries by those letters. Without, it describes a change from baseline B.
     `rivals` is the number of entries compared with this baseline. The verdicts are corrected for that many comparisons.
     """
-    gaps = {}
+    gaps, changed = {}, changed_tasks(suite, a, b)
     for key, benchmark in suite.benchmarks.items():
         ours, theirs = a.scores.get(key), b.scores.get(key)
         if not (ours and theirs and ours.comparable and theirs.comparable):
+            continue
+        if "context" in changed.get(key, {}):
             continue
         gaps[key] = gap_between(benchmark, ours, theirs, answers_a.get(key, {}), answers_b.get(key, {}))
     overall = _mean({key: suite.weights[key] for key in gaps if suite.weights[key]}, a, b, gaps)
@@ -98,19 +102,31 @@ def difference(
         gaps = {key: _among(gap, rivals * len(gaps)) for key, gap in gaps.items()}
         topics = {key: _among(gap, rivals * len(topics)) for key, gap in topics.items()}
         overall = overall and _among(overall, rivals)
-    shortened = any(entry.scores[key].limited and not entry.scores[key].sampled for entry in (a, b) for key in gaps)
+    unlike = [entry.scores[key] for entry in (a, b) for key, gap in gaps.items() if not gap.limit]
+    shortened = any(score.limited and not score.sampled for score in unlike)
     if letters and a == b:
         return Difference(gaps, overall, f"{letters[0]} and {letters[1]} are the same entry.", topics=topics)
     bounded = {key: gap for key, gap in gaps.items() if not gap.unbounded}
     summary = _summary(suite, bounded, topics, overall, letters, shortened)
     if moves := [_move(suite.benchmarks[key], gap, letters) for key, gap in gaps.items() if gap.unbounded]:
         summary = f"{summary if overall else ''} {' '.join(moves)}".strip()
-    if changed := [key for key in changed_tasks(suite, a, b) if key in gaps]:
-        summary += f" The two ran different tasks for {suite.labels(changed)}, which may be the cause."
+    summary += "".join(f" {sentence}" for sentence in _caveats(suite, gaps, changed))
     summary += "".join(f" {sentence}" for sentence in _unlike_decoding(suite, a, b, gaps, letters))
     lead = sets.lead(suite, a, b, {key: suite.weights[key] for key in gaps})
     summary = " ".join(filter(None, [summary, settling, _holds(lead, letters) if lead else None]))
     return Difference(gaps, overall, summary, lead, needed, topics)
+
+
+def _caveats(suite: Suite, gaps: Mapping[str, Gap], changed: Mapping[str, Mapping[str, str]]) -> Iterator[str]:
+    for limit in sorted({gap.limit for gap in gaps.values() if gap.limit}):
+        keys = [key for key, gap in gaps.items() if gap.limit == limit]
+        subject = "This is" if len(keys) == len(gaps) else f"For {suite.labels(keys)}, this is"
+        yield f"{subject} on {limits.first_questions(limit, [suite.benchmarks[key] for key in keys])}."
+    if different := [key for key in changed if key in gaps]:
+        yield f"The two ran different tasks for {suite.labels(different)}, which may be the cause."
+    for key, words in changed.items():
+        if "context" in words:
+            yield f"{suite.label(key)} is not compared: a perplexity depends on the context ({words['context']})."
 
 
 def _among(gap: Gap, comparisons: int) -> Gap:
@@ -171,6 +187,9 @@ def gap_between(
 
     The verdict comes from McNemar's test if right/wrong answers reproduce both scores, else from the standard error.
     """
+    if limit := limits.shared_limit(a, b):
+        a, b = (on_asked_questions(benchmark, s) if s.subtasks else replace(s, limit=None) for s in (a, b))
+        return replace(gap_between(benchmark, a, b, answers_a, answers_b), limit=limit)
     is_sampled = a.sampled or b.sampled
     if is_sampled and benchmark.nested:  # each nested set is sampled separately
         benchmark = replace(benchmark, nested=False)
@@ -215,11 +234,11 @@ def _unlike_decoding(suite: Suite, a: Entry, b: Entry, keys: Iterable[str], lett
         )
 
 
-def changed_tasks(suite: Suite, a: Entry, b: Entry) -> dict[str, list[str]]:
-    """Return, for each benchmark whose tasks differ between the entries, descriptions of how A's differ."""
+def changed_tasks(suite: Suite, a: Entry, b: Entry) -> dict[str, dict[str, str]]:
+    """Return, for each benchmark whose tasks differ between the entries, how each setting of A's differs."""
     shared = (key for key in a.definitions if key in b.definitions and a.definitions[key] != b.definitions[key])
     changed = {key: changes(suite.benchmarks[key], a.definitions[key], b.definitions[key]) for key in shared}
-    return {key: list(words.values()) for key, words in changed.items() if words}
+    return {key: words for key, words in changed.items() if words}
 
 
 def reproduces(benchmark: Benchmark, answer_sets: Mapping[str, Answers], score: Score) -> bool:

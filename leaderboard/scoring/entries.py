@@ -54,11 +54,16 @@ class Entry(NamedTuple):
 
 def local_entries(suite: Suite, runs: Iterable[Run]) -> list[Entry]:
     """Merge runs into scored entries of a suite. The result does not depend on the order of the runs."""
+    return [_entry(suite, model, own) for model, own in runs_by_entry(runs)]
+
+
+def runs_by_entry(runs: Iterable[Run]) -> list[tuple[Model, list[Run]]]:
+    """Group runs into entries, and return each entry's model and runs, oldest first."""
     unique = {run.id: run for run in sorted(runs, key=lambda run: run.file, reverse=True)}
     by_name: dict[str, list[Run]] = defaultdict(list)
     for _, run in sorted(unique.items(), key=lambda item: (item[1].date or "", item[1].file, item[0])):
         by_name[run.model.name.casefold()].append(run)
-    return [_entry(suite, *group) for name in sorted(by_name) for group in _groups(by_name[name])]
+    return [group for name in sorted(by_name) for group in _groups(by_name[name])]
 
 
 def fitting_entries(suite: Suite, runs: Iterable[Run]) -> list[Entry]:
@@ -127,7 +132,8 @@ def _entry(suite: Suite, model: Model, every: list[Run]) -> Entry:
             continue
         if names := [name for content in contents for name in content.look_alikes(benchmark)]:
             findings.append(audit.look_alike(benchmark, names))
-        findings += [] if benchmark.is_extra_column else [audit.not_run(benchmark)]
+        if not (benchmark.is_extra_column or suite.is_drafted):
+            findings.append(audit.not_run(benchmark, _shots_of_no_benchmark(suite, benchmark, contents)))
     findings += [note for run in runs for note in run.notes if note.benchmark in (None, *suite.benchmarks)]
     findings += filter(None, [audit.chat_template(suite, model)])
     findings += [audit.set_ups_differ(suite)] if suite.is_cited else []
@@ -140,6 +146,14 @@ def _entry(suite: Suite, model: Model, every: list[Run]) -> Entry:
     return Entry(
         model.id, "local", model, scores, mean, ordered, tuple(runs), definitions, decoding, tuple(left_out), extras
     )._replace(extra_columns=tuple(key for key in scores if suite.benchmarks[key].is_extra_column))
+
+
+def _shots_of_no_benchmark(suite: Suite, benchmark: Benchmark, contents: list[Contents]) -> set[int | None]:
+    """Return the shots at which the runs have a benchmark's tasks, except those that the suite scores elsewhere."""
+    shots = {number for content in contents for number in content.other_shots(benchmark)}
+    if not shots:
+        return shots
+    return shots - {other.shots for other in suite.benchmarks.values() if other.task_names == benchmark.task_names}
 
 
 def counted_run(suite: Suite, benchmark: Benchmark, contents: list[Contents]) -> Measurement | None:

@@ -48,6 +48,14 @@ class Contents:
         tasks = {(task.name, task.shots) for task in self.tasks(suite, benchmark).values()}
         return tasks | {(title, None) for title in benchmark.figure_names if title in self.run.figures}
 
+    def other_shots(self, benchmark: Benchmark) -> set[int | None]:
+        """Return the shots at which the run has the benchmark's tasks or its figure. None stands for unstated."""
+        tasks = (
+            task for names in benchmark.task_names.values() for name in names for task in self._tasks.get(name, ())
+        )
+        figures = (self.run.figures[name] for name in benchmark.figure_names if name in self.run.figures)
+        return {task.shots for task in tasks} | {figure.shots for figure in figures}
+
     def look_alikes(self, benchmark: Benchmark) -> list[str]:
         return [task.name for task in self.run.tasks if not task.tool and benchmark.resembles(task.name)]
 
@@ -64,7 +72,7 @@ class Contents:
         if right or suite.other_shots == "warn" or benchmark.shots is None:
             return next(iter(right or candidates), None)
         # A task with unknown shots is accepted only if no other benchmark uses the same task at other shots.
-        unknown = next((task for task in candidates if task.shots is None), None)
+        unknown = next((task for task in candidates if task.shots is None and benchmark.takes(None)), None)
         twins = (b for b in suite.benchmarks.values() if b.task_names == benchmark.task_names)
         if unknown and any(b.shots != benchmark.shots for b in twins):
             return None

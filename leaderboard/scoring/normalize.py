@@ -34,6 +34,8 @@ class Part(msgspec.Struct, frozen=True):
     normalized: float | None
     """None where the benchmark is normalized once, after pooling."""
     clamped: bool
+    stderr: float | None = None
+    """The error of `raw` that the harness reports."""
 
 
 class Score(msgspec.Struct, frozen=True):
@@ -52,6 +54,10 @@ class Score(msgspec.Struct, frozen=True):
     subtasks: tuple[Part, ...] = ()
     sampled: bool = False
     """Whether the run asked a random sample of the questions, so that this estimates the full run's score."""
+    limit: int | None = None
+    """If a limit asked only the first questions of each task, their number."""
+    also: dict[str, float] = {}
+    """The task's other metrics, by `metric` or `metric,filter`, in their own units."""
 
 
 class Average(NamedTuple):
@@ -82,11 +88,10 @@ def from_subtasks(benchmark: ScoreScale, measured: Mapping[str, Measured]) -> Sc
     each = benchmark.normalize == "subtasks"
     parts = []
     for name, share in shares(benchmark, {name: m.questions for name, m in measured.items()}).items():
-        (raw, questions, _), floor = measured[name], benchmark.floor(name)
+        (raw, questions, reported), floor = measured[name], benchmark.floor(name)
         clamped = each and (raw > floor if benchmark.lower_is_better else raw < floor)
-        parts.append(
-            Part(name, raw, questions, share, floor, norm(raw, floor, benchmark.perfect) if each else None, clamped)
-        )
+        own_score = norm(raw, floor, benchmark.perfect) if each else None
+        parts.append(Part(name, raw, questions, share, floor, own_score, clamped, reported))
     raw = min(benchmark.max, math.fsum(part.share * part.raw for part in parts))
     if each:
         normalized = min(100.0, math.fsum(part.share * (part.normalized or 0) for part in parts))
@@ -99,6 +104,11 @@ def from_subtasks(benchmark: ScoreScale, measured: Mapping[str, Measured]) -> Sc
         stderr = combine((p.share * slope(benchmark, p.name), _stderr(benchmark, measured[p.name])) for p in parts)
     low, high = interval(normalized, stderr)
     return Score(raw, normalized, RUN, stderr, low, high, subtasks=tuple(parts))
+
+
+def on_asked_questions(benchmark: ScoreScale, score: Score) -> Score:
+    """Score a run's subtasks again, with the ordinary interval for the questions that it asked."""
+    return from_subtasks(benchmark, {p.name: Measured(p.raw, p.questions, p.stderr) for p in score.subtasks})
 
 
 def shortened(benchmark: ScoreScale, score: Score, whole_sizes: Mapping[str, int | None]) -> Score:

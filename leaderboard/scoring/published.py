@@ -14,7 +14,7 @@ from leaderboard.scoring.rank import Floats, Ranking
 from leaderboard.suites import Benchmark, Suite
 from leaderboard.text import digest
 
-_ROUNDING = 0.011
+ROUNDING = 0.011
 _NO_FIGURE = ReportedScore()
 
 
@@ -53,7 +53,7 @@ def score_table(suite: Suite, rows: Sequence[Run]) -> tuple[dict[str, ScoreColum
     columns = {key: _column(benchmark, rows) for key, benchmark in suite.benchmarks.items()}
     scores, errors = ({key: getattr(c, field) for key, c in columns.items()} for field in ("normalized", "stderr"))
     ours, stated = Ranking.weighted(scores, errors, suite.weights), np.array([row.average for row in rows], float)
-    averages = np.where(np.abs(stated - ours.average) < _ROUNDING, stated, np.minimum(100, ours.average))
+    averages = np.where(np.abs(stated - ours.average) < ROUNDING, stated, np.minimum(100, ours.average))
     return columns, Ranking(averages, ours.stderr)
 
 

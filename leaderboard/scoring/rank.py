@@ -9,12 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from leaderboard.scoring.uncertainty import Z95
+from leaderboard.scoring.uncertainty import TIE, Z95
 
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 Positions = NDArray[np.intp]
-TIE = 1e-9
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ _LEAST = 2
 
 
 def can_draw(benchmark: Benchmark) -> bool:
-    return all(part.questions for part in benchmark.parts.values())
+    return not benchmark.limit and all(part.questions for part in benchmark.parts.values())
 
 
 def allot(suite: Suite, questions: int) -> dict[tuple[str, str], int]:

@@ -84,8 +84,7 @@ def _strict_zero(benchmark: Benchmark, _: Run, tasks: list[Task]) -> str | None:
         return None
     return (
         f"{benchmark.label} is about 0 by strict-match, but {100 * sum(flexible) / len(flexible):.1f} by "
-        "flexible-extract. The answers are there, though not in the form that this suite's filter asks for. "
-        "`leaderboard suite init FILE` drafts a suite that scores by flexible-extract."
+        "flexible-extract. The answers are there, though not in the form that strict-match asks for."
     )
 
 

@@ -9,6 +9,8 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 Z95 = 1.96
+TIE = 1e-9
+"""Scores that differ by less than this are equal."""
 Values = TypeVar("Values", float, "NDArray[np.float64]")
 """A number or an array of them. NumPy is imported only for typing, so that `leaderboard score` starts fast."""
 

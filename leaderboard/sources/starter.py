@@ -37,6 +37,8 @@ def rows(suite: Suite) -> list[Run]:
     """Return a suite's starter rows. A custom suite has none, unless it reuses a built-in key and benchmarks."""
     if suite.key in ("arena", "epoch") or not (path := shipped(f"data/starter/{suite.key}.csv")).exists():
         return []
+    if suite.key == "zero-shot" and not suite.published:  # a user's own suite, from before this one was built in
+        return []
     figures = _grid(path)
     if not any(map(suite.find, figures.columns)):
         return []
@@ -50,7 +52,7 @@ def rows(suite: Suite) -> list[Run]:
         # Precision, chat template and date describe the model's run on the default suite, so they are dropped.
         models = (known.get(run.model.name, run.model) for run in runs)
         runs = [
-            replace(run, model=replace(model, precision=None, chat_template=None, submitted=None))
+            replace(run, model=replace(model, precision=None, chat_template=None, submitted=None, link=run.model.link))
             for run, model in zip(runs, models, strict=True)
         ]
     return runs

@@ -15,14 +15,14 @@ from typing import NamedTuple
 
 import duckdb
 
-from leaderboard.environment import PACKAGE
+from leaderboard.environment import PACKAGE, shipped
 from leaderboard.errors import LeaderboardError
 from leaderboard.sources import starter
 from leaderboard.store import build, fits, purges
 from leaderboard.store.events import Action, replay
 from leaderboard.store.journal import Busy, Journal, Unwritable, file_stamp, write_durably
 from leaderboard.store.snapshot import Snapshot
-from leaderboard.suites import Suites, settings
+from leaderboard.suites import Suites, known_tasks, settings
 from leaderboard.suites.files import load_suites, suite_files
 from leaderboard.text import digest
 
@@ -187,5 +187,5 @@ def _builder() -> str:
     """Return a digest of DuckDB's version, the starter data and the code, so that changing any re-scores the board."""
     folders = ("suites", "readers", "scoring", "sources", "store")
     code = [*PACKAGE.glob("*.py"), *(path for folder in folders for path in (PACKAGE / folder).rglob("*.py"))]
-    sources = [build.SCHEMA, *sorted(code), *starter.files()]
+    sources = [build.SCHEMA, *sorted(code), *starter.files(), shipped(known_tasks.FILE)]
     return digest(duckdb.__version__.encode() + b"".join(path.read_bytes() for path in sources))

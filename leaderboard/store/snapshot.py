@@ -111,6 +111,11 @@ class Snapshot:
         rows = self.query("SELECT id, runs FROM store.entries WHERE source = 'local' AND suite IN ?", [list(suites)])
         return len({entry for entry, own in rows if not runs.isdisjoint(own.split())})
 
+    def runs_with(self, tasks: Sequence[str]) -> list[Run]:
+        """Return the stored runs that have any of these tasks, whether or not a suite has them."""
+        sql = "SELECT record FROM store.runs WHERE has_tasks AND list_has_any(record->>'$.tasks[*].name', ?)"
+        return [aliased(msgspec.json.decode(record, type=Run), self.aliases) for (record,) in self.query(sql, [tasks])]
+
     def run_ids(self, suite: str, entry_id: str) -> list[str]:
         rows = self.query("SELECT runs FROM store.entries WHERE suite = ? AND id = ?", [suite, entry_id])
         return [run for (runs,) in rows for run in runs.split()]

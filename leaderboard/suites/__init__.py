@@ -96,6 +96,20 @@ class Suite(Section, frozen=True):
         benchmarks = {key: msgspec.structs.replace(b, weight=weights[key]) for key, b in self.benchmarks.items()}
         return msgspec.structs.replace(self, benchmarks=benchmarks)
 
+    @property
+    def is_drafted(self) -> bool:
+        """Whether the suite was drafted in memory from some runs. It then has no key, and no board."""
+        return not self.key
+
+    @property
+    def is_raw(self) -> bool:
+        """Whether its scores and averages are raw percentages, and not normalized from random guessing."""
+        return any(benchmark.is_raw for benchmark in self.benchmarks.values())
+
+    def as_raw(self, is_raw: bool = True) -> "Suite":
+        benchmarks = {key: msgspec.structs.replace(b, is_raw=is_raw) for key, b in self.benchmarks.items()}
+        return msgspec.structs.replace(self, benchmarks=benchmarks)
+
     def without_topics(self) -> "Suite":
         benchmarks = {key: msgspec.structs.replace(b, topic="") for key, b in self.benchmarks.items()}
         return msgspec.structs.replace(self, benchmarks=benchmarks)

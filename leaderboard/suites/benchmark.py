@@ -75,6 +75,10 @@ class ScoreScale(Section, frozen=True, kw_only=True):
     pool: Literal["mean", "questions"] = "mean"
     normalize: Literal["pooled", "subtasks"] = "pooled"
     nested: bool = False
+    chance_unknown: bool = False
+    """Whether guessing scores something here, and nobody has said how much. The suite's average is then raw."""
+    is_raw: bool = False
+    """Whether scores are counted from 0 and not from random guessing. It is set for a whole suite, by `as_raw`."""
 
     @cached_property
     def parts(self) -> dict[str, Subtask]:
@@ -96,6 +100,8 @@ class ScoreScale(Section, frozen=True, kw_only=True):
 
     def floor(self, part: str | None = None) -> float:
         """Return the raw value that normalizes to 0: the score of random guessing, or else the worst possible score."""
+        if self.is_raw:
+            return self.max if self.lower_is_better else max(self.min, 0.0)
         for level in (self.parts[part], self) if part is not None else (self,):
             if level.baseline is not None:
                 return level.baseline
@@ -119,7 +125,13 @@ class TaskSpec(ScoreScale, frozen=True, kw_only=True):
     metric: Names = "acc"
     mean_of: tuple[Name, ...] = ()
     filter: Names = "none"
+    also: tuple[Name, ...] = ()
+    """Other metrics to show beside the score, each as `metric` or `metric,filter`."""
     shots: Annotated[int, Meta(ge=0)] | None = None
+    needs_stated_shots: bool = False
+    """Whether a result that does not state its shots is refused, because the task is as often run with others."""
+    limit: Count | None = None
+    """The benchmark is only the first questions of each task, as lm-eval's `--limit` asks them."""
     other_shots: OtherShots = "no-match"
     """Copied from the suite's setting of the same name."""
     generative: bool = False
@@ -128,6 +140,8 @@ class TaskSpec(ScoreScale, frozen=True, kw_only=True):
     prompt: Names = ()
     dataset: Names = ()
     split: Names = ()
+    context: Count | None = None
+    """The context length, for a perplexity over windows of that length."""
     scorer: Scorer | None = None
     hints: dict[str, str] = {}
     run: str | None = None
@@ -167,7 +181,9 @@ class TaskSpec(ScoreScale, frozen=True, kw_only=True):
 
     def takes(self, shots: int | None) -> bool:
         """Return whether a result with this number of shots is scored."""
-        return shots is None or self.shots in (None, shots) or self.other_shots == "warn"
+        if shots is None:
+            return not self.needs_stated_shots
+        return self.shots in (None, shots) or self.other_shots == "warn"
 
     def resembles(self, name: str) -> bool:
         return any(fnmatchcase(slug(name), pattern) for pattern in self.look_alikes)

@@ -58,6 +58,10 @@ def load_suite(path: Path) -> Suite:
 def parse_suite(key: str, text: str) -> Suite:
     if not SUITE_KEY.fullmatch(key):
         raise LeaderboardError("a suite's name takes lower-case letters, digits, - and _. Rename it.")
+    return suite_from_toml(key, text)
+
+
+def suite_from_toml(key: str, text: str) -> Suite:
     data = tomllib.loads(text)
     sections = data.pop("benchmarks", None)
     if not sections or not isinstance(sections, dict):
@@ -72,6 +76,8 @@ def parse_suite(key: str, text: str) -> Suite:
     if suite.follow_hub and suite.published and suite.published.dataset:
         raise _mistake("follow_hub", "cannot be set beside published.dataset, since a board has one source")
     suite = msgspec.structs.replace(suite, benchmarks=benchmarks)
+    if any(b.weight and b.chance_unknown for b in benchmarks.values()):
+        suite = suite.as_raw()  # an average never mixes normalized and raw scores
     suite = _with_equal_topics(suite) if suite.average == "topics" else suite
     if suite.follows_epoch and (suite.follow_hub or (suite.published and suite.published.dataset)):
         raise _mistake("benchmarks", "epoch cannot be set beside follow_hub or published.dataset")
@@ -96,6 +102,8 @@ def _benchmark(key: str, section: object, other_shots: OtherShots) -> Benchmark:
         raise _mistake(where, f"this must be a section, [{where}]")
     if "other_shots" in section:
         raise _mistake(f"{where}.other_shots", "belongs at the top of the file")
+    if "is_raw" in section:
+        raise _mistake(f"{where}.is_raw", "there is no such key")
     for field, kind in (("subtasks", Subtask), ("tools", ToolTask)):
         for name, inner in section[field].items() if isinstance(section.get(field), dict) else ():
             _convert(inner, kind, f"{where}.{field}.{name}")
@@ -106,6 +114,8 @@ def _benchmark(key: str, section: object, other_shots: OtherShots) -> Benchmark:
     b = _convert({"label": key, **section, "key": key, "other_shots": other_shots}, Benchmark, where)
     if b.unbounded:
         b = msgspec.structs.replace(b, min=-1e100, max=1e100)
+    if b.choices or b.baseline is not None:
+        b = msgspec.structs.replace(b, chance_unknown=False)
     if b.epoch and (b.epoch.endswith("_external") or not b.is_fraction):
         raise _mistake(f"{where}.epoch", "must name one of Epoch's own runs, which are scored from 0 to 1")
     if b.min >= b.max:
@@ -142,9 +152,9 @@ def _convert(data: Any, kind: type[T], where: str) -> T:
         if unknown := re.search("unknown field `(.*)`", problem):
             where, problem = f"{where}.{unknown[1]}", "there is no such key"
             if not path:
-                hidden = ("key", "fingerprint", "other_shots" if kind is Benchmark else "")
+                hidden = ("key", "fingerprint", "is_raw", "other_shots" if kind is Benchmark else "")
                 known = (k for k in kind.__struct_fields__ if k not in hidden)
-                problem += f"; the keys here are {listing(known, 40)}"
+                problem += f"; the keys here are {listing(known, 50)}"
         raise _mistake(where.lstrip("."), problem[0].lower() + problem[1:]) from None
 
 

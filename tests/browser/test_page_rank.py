@@ -3,7 +3,7 @@ import re
 
 import pytest
 from builders import HOSTILE, KEYS, output_folder, results, save
-from harness import serving
+from harness import ROOT, serving
 from playwright.sync_api import expect
 
 from leaderboard import Board
@@ -15,6 +15,15 @@ REPORT = "[data-panel=rank]"
 def upload(page, *paths):
     page.get_by_label("Choose files").set_input_files(paths)
     return page.locator(REPORT)
+
+
+def drop(page, path):
+    script = (
+        "([name, text]) => { const data = new DataTransfer(); data.items.add(new File([text], name)); return data }"
+    )
+    page.locator(".drop").dispatch_event(
+        "drop", {"dataTransfer": page.evaluate_handle(script, [path.name, path.read_text()])}
+    )
 
 
 def paste(page, text):
@@ -117,7 +126,7 @@ def test_a_folder_of_two_quantizations_renamed_compared_and_downloaded(visit, st
     page.locator(".options button", has_text="microsoft/phi-4b").click()  # the name, and then "bfloat16"
     expect(report).to_contain_text(re.compile("Against microsoft/phi-4.*another set-up", re.DOTALL))
     page.get_by_role("button", name="Add to Compare").click()
-    expect(page.locator(".chip")).to_contain_text(["my 4-bit (yours)", "microsoft/phi-4"])
+    expect(page.locator(".chip")).to_contain_text(["microsoft/phi-4", "my 4-bit (yours)"])
     page.get_by_role("button", name="Add your upload: acme/m").click()
     expect(page.locator("[data-panel=compare]")).to_contain_text(
         re.compile("McNemar p.*Subtasks, raw.*murder_mysteries", re.DOTALL)
@@ -127,11 +136,35 @@ def test_a_folder_of_two_quantizations_renamed_compared_and_downloaded(visit, st
 def test_results_of_another_suite_are_offered_there(visit, starter, tmp_path):
     page = visit(starter, "tab=rank")
     expect(upload(page, save(tmp_path / "r.json", {"harness|hellaswag|10": {"acc_norm": 0.8}}))).to_contain_text(
-        "It holds hellaswag"
+        re.compile(r"HellaSwag 80.00: \d+th of 19 on Open LLM v1")
     )
     page.get_by_role("button", name="Rank on Open LLM v1").click()
     expect(page.locator(".verdict")).to_contain_text(re.compile("80.00.*of 19", re.DOTALL))
     expect(page.get_by_label("Suite", exact=False).first).to_have_value("open-llm-v1")
+
+
+@pytest.mark.parametrize("host", ["starter", "starter_site"])
+def test_a_plain_file_gets_its_places_and_a_second_one_the_differences(visit, host, request, tmp_path):
+    page, cases = visit(request.getfixturevalue(host), "tab=rank"), ROOT / "tests/cases/everyday/01-plain-tasks"
+    report = page.locator(REPORT)
+    drop(page, cases / "base/results.json")
+    expect(report).to_contain_text("HellaSwag 79.00: 6th of 41 on Zero-shot, between", timeout=90_000)
+    expect(report).to_contain_text("GSM8K 52.01: 12th of 19 on Open LLM v1")
+    drop(page, cases / "int4/results.json")
+    expect(page.locator(".verdict h2")).to_have_text("acme/heron-8b-int4")
+    expect(report).to_contain_text("HellaSwag 75.00: 11th of 41 on Zero-shot")
+    expect(report).to_contain_text(re.compile(r"Against acme/heron-8b.*43\.97\s*-8\.04 ± 4\.99\*", re.DOTALL))
+    expect(report.get_by_role("img", name="Differences")).to_be_visible()
+    expect(report.locator("pre").last).to_contain_text("leaderboard init my-board")
+    page.get_by_role("button", name="Add to Compare").click()
+    expect(page.locator(".chip").first).to_contain_text(re.compile(r"acme/heron-8b \(yours\)"))
+    expect(page.locator(".answer")).to_contain_text("A is 4.82 points ahead of B")
+    page.get_by_role("button", name="Make acme/heron-8b-int4 the baseline").click()
+    expect(page.locator(".answer")).to_contain_text("A is 4.82 points behind B")
+    page.get_by_role("tab", name="Rank my model").click()
+    drop(page, save(tmp_path / "v2.json", results()))
+    expect(page.locator(".verdict h2")).to_have_text("acme/base-7b")
+    expect(report).not_to_contain_text("heron")
 
 
 @pytest.mark.firefox
@@ -142,7 +175,7 @@ def test_markup_in_names_stays_text(visit, made_up, tmp_path):
     page.get_by_role("button", name="Add to Compare").click()
     page.get_by_role("tab", name="Rank my model").click()
     upload(page, save(tmp_path / "task.json", {"results": {HOSTILE: {"acc": 0.5}}}))
-    expect(page.get_by_role("alert")).to_contain_text(f"It holds {HOSTILE}")
+    expect(page.locator(".verdict .label")).to_contain_text(HOSTILE)
     expect(upload(page, save(tmp_path / "name.json", results(model_name="<b>x</b>")))).to_contain_text(
         "<b>x</b> (yours)"
     )
@@ -193,7 +226,11 @@ def test_a_table_of_unclear_scale_is_asked_about_and_needs_a_name_for_the_board(
         expect(page.locator(".verdict h2")).to_have_text("acme/pasted")
         for name, data, said in (
             ("short", results("acme/short", limit=5), "Rerun without --limit"),
-            ("none", {"model_name": "acme/none", "results": {"mmlu_pro": {"exact_match,none": 0.9}}}, "has no score"),
+            (
+                "none",
+                {"model_name": "acme/none", "results": {"leaderboard_mmlu_pro": {"f1,none": 0.9}}},
+                "has no score",
+            ),
         ):
             expect(upload(page, save(tmp_path / f"{name}.json", data))).to_contain_text(f"acme/{name}")
             page.get_by_role("button", name="Add to the board").click()

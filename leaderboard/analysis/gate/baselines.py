@@ -15,7 +15,7 @@ from leaderboard.analysis.gate.verdicts import Checked, cannot_tell, judge
 from leaderboard.analysis.standings import Standings
 from leaderboard.readers import model_args
 from leaderboard.scoring.entries import Entry
-from leaderboard.scoring.rank import Floats, Mask, Positions
+from leaderboard.scoring.rank import Floats, Mask, Positions, Ranking
 from leaderboard.scoring.uncertainty import Z95
 
 IN_SERIES = ("previous", "best")
@@ -164,12 +164,16 @@ class Checkpoints:
         standings, first = self._standings, self._own.suite.benchmarks[keys[0]]
         if first.unbounded:
             return standings.raw[first.key] * (-1 if first.lower_is_better else 1), standings.stderr[first.key]
-        ranking = standings.rankings.measured({key: standings.suite.weights[key] or 1 for key in keys})
+        weights = {key: standings.suite.weights[key] or 1 for key in keys}
+        ranking = Ranking.weighted(standings.normalized, standings.stderr, weights)
         return ranking.average, ranking.stderr
 
     def _has_score(self, key: str) -> Mask:
-        standings = self._standings
-        return ~np.isnan(standings.counted[key]) if key in standings.suite.bounded else standings.comparable[key]
+        """Return which rows may be a baseline. A shortened one may, if the run is shortened too."""
+        standings, own = self._standings, self._own.entry.scores.get(key)
+        if key not in standings.suite.bounded or (own and own.limit):
+            return standings.comparable[key]
+        return ~np.isnan(standings.counted[key])
 
     def _load(self, at: int) -> Side | None:
         if at not in self._loaded:

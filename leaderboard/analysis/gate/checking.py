@@ -8,7 +8,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from leaderboard.analysis.board_reader import BoardReader
-from leaderboard.analysis.comparison import Contender, named_contender, only_contender
+from leaderboard.analysis.comparison import Contender, every_contender, named_contender
 from leaderboard.analysis.gate.baselines import (
     IN_SERIES,
     Baselines,
@@ -20,11 +20,13 @@ from leaderboard.analysis.gate.baselines import (
 )
 from leaderboard.analysis.gate.sides import Side
 from leaderboard.analysis.gate.verdicts import Checked, Verdict
-from leaderboard.analysis.report import Document
+from leaderboard.analysis.line_up import common_suite, on_own_tasks, only
+from leaderboard.analysis.report import Document, better_suite
 from leaderboard.errors import LeaderboardError
 from leaderboard.readers import Batch
 from leaderboard.records import Run
 from leaderboard.scoring.entries import Entry, fitting_entries
+from leaderboard.scoring.limits import first_questions
 from leaderboard.scoring.matching import Contents
 from leaderboard.suites import Benchmark, Suite, Suites
 from leaderboard.text import listing
@@ -37,14 +39,17 @@ class Check(Document, frozen=True):
     verdict: Verdict
     """`verdict` and `summary` cover `other_suites` too."""
     summary: str
-    suite: str
+    suite: str | None
+    """None for the runs' own tasks, whose scores and changes are raw."""
     model: str
     baseline: str | None
     max_drop: float | None
     benchmarks: dict[str, Checked]
     notes: list[str]
     other_suites: list["Check"] = []
-    """The checks of the benchmarks that both sides ran on the board's other suites."""
+    """The checks of the benchmarks that both sides ran on the board's other suites, and of their own tasks."""
+    name: str = ""
+    """The suite's name."""
 
 
 class _Part(NamedTuple):
@@ -72,24 +77,30 @@ def check_results(
     """Check one model's results against other results, or against the board.
 
     A string is `previous`, `best` or an entry's name, and never a path. With no `suite`, the default one is
-    checked, and so are the benchmarks of other shown suites that both sides ran.
+    checked, and so are the benchmarks of other shown suites that both sides ran, and then any tasks that are left.
     """
     if max_drop is not None and not 0 <= max_drop < math.inf:
         raise LeaderboardError(f"--max-drop is a number of points, 0 or more, not {max_drop:g}.")
-    main = suites[suite or suites.default]
     batch.rejoin()  # so that the latest run is judged when a folder holds runs that disagree
-    entry, answer_sets = only_contender(batch, suites, main)
-    if board and entry.id in board.standings(main.key).positions:
+    for given in (batch, against):
+        if isinstance(given, Batch):
+            given.require_whole(strictly=True)  # a damaged file may be the latest run
+    main = suites[suite] if suite else _main_suite(suites, batch, against)
+    entry, answer_sets = only(every_contender(batch, suites, main))
+    if board and not main.is_drafted and entry.id in board.standings(main.key).positions:
         entry = entry._replace(model=board.entry(main.key, entry.id).model)  # includes edits made with `describe`
     ids = {entry.id, *(run.model.id for run in entry.runs)}
     own = Side(main, entry, answer_sets, [run for run in batch.runs if run.model.id in ids])
     baseline = None
     if isinstance(against, Batch):
-        baseline = Side(main, *only_contender(against, suites, main), against.runs)
+        baseline = Side(main, *only(every_contender(against, suites, main)), against.runs)
     elif board and against not in IN_SERIES:
-        baseline = Side(main, *named_contender(board, main.key, against))
+        found = on_own_tasks(board, main, against) if main.is_drafted else named_contender(board, main.key, against)
+        baseline = Side(main, *found)
 
     def baselines_for(side: Side) -> Baselines:
+        if baseline is None and board and side.suite.is_drafted:
+            raise NoBaseline("No board has these tasks, so there is no checkpoint to compare with. Name a baseline.")
         if baseline is None and board:
             return Checkpoints(board, side, str(against))
         if not (same := baseline and (baseline if side is own else _on_suite(baseline, side.suite, board))):
@@ -99,9 +110,13 @@ def check_results(
     try:
         parts = [_main_part(own, baselines_for(own))]
     except NoBaseline as reason:
-        return Check("cannot-tell", str(reason), main.key, name(entry), None, max_drop, {}, [])
-    for other in () if suite else suites.shown().values():
-        if other.key != main.key and (side := _on_suite(own, other, None)):
+        return Check("cannot-tell", str(reason), main.key or None, name(entry), None, max_drop, {}, [], name=main.name)
+    others = [] if suite or main.is_drafted else [other for other in suites.shown().values() if other is not main]
+    if not (suite or main.is_drafted) and baseline and (baseline.given or baseline.entry.runs):
+        before = Batch(list(baseline.given or baseline.entry.runs))
+        others += filter(None, [_own_suite(suites, [batch, before])])
+    for other in others:
+        if side := _on_suite(own, other, None):
             left = _unchecked(parts)
             with suppress(NoBaseline):
                 baselines = baselines_for(side)
@@ -116,17 +131,32 @@ def check_results(
     return result
 
 
+def _main_suite(suites: Suites, batch: Batch, against: Batch | str) -> Suite:
+    """Return the default suite if the results have some of its benchmarks, else the suite that suits the baseline."""
+    default = suites[suites.default]
+    if fitting_entries(default, batch.runs):
+        return default
+    if isinstance(against, Batch):
+        return _own_suite(suites, [against, batch]) or default
+    better = better_suite(batch, suites, default) if against in IN_SERIES else None
+    return better or _own_suite(suites, [batch]) or default
+
+
+def _own_suite(suites: Suites, batches: list[Batch]) -> Suite | None:
+    return common_suite(suites, None, batches)[0]
+
+
 def _main_part(own: Side, baselines: Baselines) -> _Part:
     return _Part(own, baselines, [key for key in own.suite.benchmarks if own.ran(key) or baselines.has(key)])
 
 
 def _on_suite(side: Side, suite: Suite, board: BoardReader | None) -> Side | None:
     """Return the same model on another suite: from the results that were given, or else from the board."""
-    if side.given:
-        entries = (entry for entry in fitting_entries(suite, side.given) if entry.id == side.entry.id)
+    if runs := side.given or (side.entry.runs if suite.is_drafted else ()):
+        entries = (entry for entry in fitting_entries(suite, runs) if entry.id == side.entry.id)
         described = (entry._replace(model=side.entry.model) for entry in entries)
         return next((Side(suite, entry, side.answer_sets, side.given) for entry in described), None)
-    if board and side.entry.id in board.standings(suite.key).positions:
+    if board and not suite.is_drafted and side.entry.id in board.standings(suite.key).positions:
         return Side(suite, board.entry(suite.key, side.entry.id), side.answer_sets)
     return None
 
@@ -164,7 +194,12 @@ def _checked(parts: list[_Part], max_drop: float | None) -> Check:
 def _one_suite(part: _Part, judged: dict[str, Judged], max_drop: float | None) -> Check:
     own, suite = part.own.entry, part.own.suite
     checked = {
-        key: replace(one.checked, against=name(one.baseline.entry, own) if one.baseline else None)
+        key: replace(
+            one.checked,
+            against=name(one.baseline.entry, own) if one.baseline else None,
+            label=suite.label(key),
+            unbounded=suite.benchmarks[key].unbounded,
+        )
         for key, one in judged.items()
     }
     # If benchmarks have different baselines, name a regression's baseline first.
@@ -173,7 +208,21 @@ def _one_suite(part: _Part, judged: dict[str, Judged], max_drop: float | None) -
     verdict, summary = _conclusion([(suite.label(key), one) for key, one in checked.items()], max_drop)
     against = name(baselines[0], own) if baselines else None
     notes = list(_notes(part, baselines, max((one.rivals for one in order), default=1)))
-    return Check(verdict, summary, suite.key, name(own, *baselines[:1]), against, max_drop, checked, notes)
+    if suite.is_drafted:
+        notes.append("Scores and changes on the runs' own tasks are raw.")
+    if limits := sorted({score.limit for key in checked if (score := own.scores.get(key)) and score.limit}):
+        notes.append(f"This run is on {first_questions(limits[-1], [suite.benchmarks[key] for key in checked])}.")
+    return Check(
+        verdict,
+        summary,
+        suite.key or None,
+        name(own, *baselines[:1]),
+        against,
+        max_drop,
+        checked,
+        notes,
+        name=suite.name,
+    )
 
 
 def _notes(part: _Part, baselines: list[Entry], rivals: int) -> Iterator[str]:

@@ -14,7 +14,9 @@ from leaderboard.scoring import conditions
 from leaderboard.scoring.answers import answered
 from leaderboard.scoring.difference import Answered, changed_tasks
 from leaderboard.scoring.entries import Entry, counted_run, local_entries
+from leaderboard.scoring.limits import shared_limit
 from leaderboard.scoring.matching import Contents
+from leaderboard.scoring.normalize import Score
 from leaderboard.suites import Suite
 from leaderboard.text import count, listing, slug
 
@@ -65,8 +67,10 @@ def own_obstacle(key: str, own: Side) -> str:
 def obstacle(key: str, own: Side, baseline: Side) -> str:
     """Return why the run cannot be compared with this baseline on a benchmark, or "" if it can."""
     reasons = [own_obstacle(key, own), *_unusable(key, baseline.entry, "the baseline")]
+    if not any(reasons):
+        reasons += _unlike_limits(own.entry.scores[key], baseline.entry.scores[key])
     if changed := changed_tasks(own.suite, own.entry, baseline.entry).get(key):
-        reasons.append(f"The task changed: this run has {listing(changed)}.")
+        reasons.append(f"The task changed: this run has {listing(changed.values())}.")
     return " ".join(filter(None, reasons)) or next(_unlike(key, own, baseline), "")
 
 
@@ -88,8 +92,16 @@ def _unusable(key: str, entry: Entry, side: str) -> Iterator[str]:
         yield f"In {side}: {blocking[0].message}"
     elif not (score and score.comparable):
         yield f"It is missing from {side}."
-    elif score.limited:
+    elif score.limited and not score.limit:
         yield f"It was shortened in {side}."
+
+
+def _unlike_limits(ours: Score, theirs: Score) -> Iterator[str]:
+    if (ours.limit or theirs.limit) and not shared_limit(ours, theirs):
+        if ours.limit and theirs.limit:
+            yield f"This run was shortened to {ours.limit:,} questions, and the baseline to {theirs.limit:,}."
+        else:
+            yield f"It was shortened in {'this run' if ours.limit else 'the baseline'}."
 
 
 def _outdated(key: str, own: Side) -> Iterator[str]:

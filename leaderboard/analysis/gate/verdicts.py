@@ -36,6 +36,8 @@ class Checked(msgspec.Struct, frozen=True):
     reason: str | None = None
     against: str | None = None
     """The baseline's name."""
+    label: str = ""
+    unbounded: bool = False
 
 
 def cannot_tell(key: str, own: Side, baseline: Side | None, reason: str) -> Checked:

@@ -149,7 +149,8 @@ class Worker:
         request = held.request
         if request.id not in self._still_mine():
             return self.runner.say(f"{request.model.name} was removed, or given to another worker.")
-        ended = self.runner.collect(held.ended.values(), self.snapshot().suites, request.suite, self.store)
+        suites = self.snapshot().suites
+        ended = self.runner.collect(held.ended.values(), suites, suites[request.suite], self.store)
         for end in ended:
             if not end.failure:
                 end.folder.clear()

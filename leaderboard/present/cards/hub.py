@@ -6,19 +6,25 @@ from leaderboard.present import phrases
 from leaderboard.present.cards.results import Results, title
 from leaderboard.records import HUB_ID
 from leaderboard.scoring.normalize import Average, Score
+from leaderboard.scoring.rescale import raw_interval
 from leaderboard.suites import Benchmark
 from leaderboard.suites.benchmark import many
 from leaderboard.text import clean, markdown, markdown_table, points
 
 
 def table(results: Results) -> str:
+    if results.suite.is_drafted:
+        return _table_of_own_tasks(results)
     rows = [
         [title(b), points(score.normalized), phrases.raw(b, score.raw), _interval(score, score.approximate)]
         for b, score in results.scores.items()
     ]
+    for cells, (b, score) in zip(rows, results.scores.items(), strict=True):
+        if b.chance_unknown:
+            cells[-1] = _raw_interval(b, score)
     if (mean := results.average).value is not None:
         is_rough = any(score.approximate for score in results.scores.values())
-        rows.append(["Average", points(mean.value), "", _interval(mean, is_rough)])
+        rows.append([phrases.average_label(results.suite), points(mean.value), "", _interval(mean, is_rough)])
     sources = "".join(
         f"- {markdown(f'{b.label}: {cited.status}, {cited.date}, {cited.url}')}\n"
         for b, score in results.scores.items()
@@ -33,6 +39,29 @@ def table(results: Results) -> str:
             *filter(None, [sources]),
         ]
     )
+
+
+def _table_of_own_tasks(results: Results) -> str:
+    """Return the table for tasks that are on no board. It leads with raw scores, as papers and model cards do."""
+    rows = []
+    for b, score in results.scores.items():
+        values = [phrases.raw(b, score.raw), _raw_interval(b, score), points(score.normalized)]
+        rows.append([title(b) + (" ↓" if b.lower_is_better else ""), results.metric(b), *values])
+    if (mean := results.average).value is not None and sum(bool(b.weight) for b in results.scores) > 1:
+        rows.append(["Raw average", "", f"{points(mean.value)}%", _interval(mean, is_rough=False), ""])
+    scale = "Normalized scores run from random guessing (0) to perfect (100), where chance is known."
+    return "\n".join(
+        [
+            f"### {markdown(results.entry.model.name)}\n",
+            markdown_table(["Benchmark", "Metric", "Raw", "95% interval", "Normalized"], rows, left=(0, 1)),
+            markdown(" ".join([results.origin, scale, *results.warnings(*results.scores), *results.left_out])) + "\n",
+        ]
+    )
+
+
+def _raw_interval(benchmark: Benchmark, score: Score) -> str:
+    low, high = (None if end is None else end * benchmark.raw_scale for end in raw_interval(benchmark, score))
+    return phrases.span(low, high)
 
 
 def model_index(results: Results) -> str:

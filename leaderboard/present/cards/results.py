@@ -4,9 +4,11 @@ from typing import NamedTuple
 
 from leaderboard.records import Run
 from leaderboard.scoring.entries import Entry
+from leaderboard.scoring.limits import first_questions
 from leaderboard.scoring.matching import Contents
 from leaderboard.scoring.measurements import weakest
 from leaderboard.scoring.normalize import Average, Score, average
+from leaderboard.scoring.rescale import from_chance
 from leaderboard.suites import Benchmark, Suite
 from leaderboard.text import slug
 
@@ -42,6 +44,8 @@ class Results(NamedTuple):
         source = f"Scored by the rules of {self.suite.name}"
         if self.entry.source == "published" and published:
             source = f"Published by {published.credit}, {published.date}"
+        if self.suite.is_drafted:
+            source = "Scores are as the results give them"
         if self.cites_sources:
             source = "Each figure is as its source gives it"
         return "; ".join(filter(None, [source, ", ".join(filter(None, facts))])) + "."
@@ -85,11 +89,15 @@ def publishable(suite: Suite, entry: Entry, rank: int | None) -> Results:
         else:
             scores[key] = score
     mean = Average() if average(scores, suite.weights).value is None else entry.average
+    scores = from_chance(suite, scores)
     in_order = {benchmark: scores[key] for key, benchmark in suite.benchmarks.items() if key in scores}
     return Results(suite, entry, in_order, mean, None if mean.value is None else rank, left_out)
 
 
 def title(benchmark: Benchmark) -> str:
-    if benchmark.shots is None or "shot" in slug(benchmark.label):
-        return benchmark.label
-    return f"{benchmark.label} ({benchmark.shots}-shot)"
+    details = []
+    if benchmark.shots is not None and "shot" not in slug(benchmark.label):
+        details.append(f"{benchmark.shots}-shot")
+    if benchmark.limit:
+        details.append(first_questions(benchmark.limit, [benchmark]).removeprefix("the "))
+    return f"{benchmark.label} ({', '.join(details)})" if details else benchmark.label

@@ -25,8 +25,9 @@ class ComparisonScreen:
         return present([Text(self.answer, "strong"), *self.pairs, *self.sets, self.note])
 
 
-def comparison_screen(suite: Suite, comparison: Comparison, mean: str = "Average") -> ComparisonScreen:
+def comparison_screen(suite: Suite, comparison: Comparison, mean: str = "") -> ComparisonScreen:
     """Build the comparison screen. `mean` is the label for the average."""
+    mean = mean or phrases.average_label(suite)
     is_duel = len(comparison.entries) == 2
 
     def pair_section(pair: Pair) -> Section:
@@ -44,7 +45,7 @@ def comparison_screen(suite: Suite, comparison: Comparison, mean: str = "Average
             if own
         ],
         subtasks=_subtasks(suite, comparison),
-        note=Text(f"{phrases.NOISE} {chance}", "muted"),
+        note=Text(f"{phrases.scale(suite)} {phrases.NOISE} {chance}", "muted"),
     )
 
 

@@ -83,20 +83,24 @@ def gaps(suite: Suite, difference: Difference, letters: str = "AB", mean: str = 
             "on the questions that both answered."
         )
         blocks.append(Text(unclamped, "muted"))
-    if flips := phrases.flips(suite, by_benchmark):
-        whole, parts = (tables.paired(suite, by_benchmark, by_subtask, letters) for by_subtask in (False, True))
-        by_part = section("By subtask", parts, is_detail=True)
-        flipped = (one for gap in by_benchmark.values() if gap.paired for one in gap.paired.flipped)
-        lines = (
-            Text(f"{one.task}, only {letter} right: {runs_of(ids[:_MOST_IDS])}{more}")
-            for one in flipped
-            for letter, ids in zip(letters, (one.only_a, one.only_b), strict=True)
-            for more in [f" and {len(ids) - _MOST_IDS:,} more, which the JSON has" if ids[_MOST_IDS:] else ""]
-            if ids
-        )
-        which = section("The questions that flipped, by doc_id", *lines, is_detail=True)
-        blocks.append(section("Question by question", Text(flips, "muted"), whole, by_part, which))
-    return present(blocks)
+    return present([*blocks, flips(suite, difference, letters)])
+
+
+def flips(suite: Suite, difference: Difference, letters: str = "AB") -> Section:
+    """Return the counts and ids of the questions that only one side got right, if both have answers."""
+    by_benchmark = difference.benchmarks
+    if not (sentence := phrases.flips(suite, by_benchmark)):
+        return section("")
+    whole, parts = (tables.paired(suite, by_benchmark, by_subtask, letters) for by_subtask in (False, True))
+    lines = []
+    for task in (one for gap in by_benchmark.values() if gap.paired for one in gap.paired.flipped):
+        for letter, ids in zip(letters, (task.only_a, task.only_b), strict=True):
+            more = f" and {len(ids) - _MOST_IDS:,} more, which the JSON has" if len(ids) > _MOST_IDS else ""
+            if ids:
+                lines.append(Text(f"{task.task}, only {letter} right: {runs_of(ids[:_MOST_IDS])}{more}"))
+    by_subtask = section("By subtask", parts, is_detail=True)
+    which = section("The questions that flipped, by doc_id", *lines, is_detail=True)
+    return section("Question by question", Text(sentence, "muted"), whole, by_subtask, which)
 
 
 def baseline(suite: Suite, against: Baseline) -> Section:

@@ -1,7 +1,9 @@
 """The screen with the report on a set of results."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
+from leaderboard.analysis.own_tasks import OwnTasks
 from leaderboard.analysis.report import FEW, Neighbour, Place, Placement, Report, RunReport, TaskAnswers
 from leaderboard.present import phrases, tables
 from leaderboard.present.blocks import (
@@ -19,7 +21,7 @@ from leaderboard.present.blocks import (
     section,
     text,
 )
-from leaderboard.present.screens import parts
+from leaderboard.present.screens import own_tasks, parts
 from leaderboard.suites import Suite
 from leaderboard.text import count, listing, points, runs_of
 
@@ -56,7 +58,8 @@ class RunScreen:
             self.quick,
             self.rerun,
         )
-        return section(f"{self.title}  ({self.set_up})", *self.verdict, *self.scores, *more)
+        title = self.title if self.set_up in self.title else f"{self.title}  ({self.set_up})"
+        return section(title, *self.verdict, *self.scores, *more)
 
     def as_card(self) -> Section:
         warnings = (cause for cause in self.findings if cause.level != "note")
@@ -94,8 +97,31 @@ def run_screen(suite: Suite, report: Report, run: RunReport) -> RunScreen:
     )
 
 
+def own_screen(own: OwnTasks, run: RunReport) -> RunScreen:
+    """Return the screen for a run on its own tasks. Its places on the boards stand where neighbours would."""
+    suite, compared = own.suite, own.variants_suite
+    scores = next(entry.scores for entry in own.entries if entry.id == run.id)
+    return RunScreen(
+        title=phrases.run_label(run, own.runs),
+        set_up=phrases.set_up(run),
+        verdict=own_tasks.verdict(suite, run),
+        scores=[own_tasks.scores(suite, run)],
+        neighbours=own_tasks.places(suite, run),
+        baseline=parts.flips(compared, run.baseline) if compared and run.baseline else section(""),
+        answers=_answers(run.answers or []),
+        repeats=parts.repeats(suite, run.repeats),
+        arithmetic=replace(parts.arithmetic(suite, scores), is_detail=True),
+        findings=parts.causes(suite, run.findings),
+        rerun=parts.commands("To run just what is wrong", run.rerun),
+        quick=section(""),
+        summary=[Text(f"{phrases.set_up(run).capitalize()}. {suite.about}".strip())],
+        all_clear=_all_clear(suite, run),
+    )
+
+
 def _all_clear(suite: Suite, run: RunReport) -> str:
     passed = "Every check passed: questions, metrics, shots and settings match the board's."
+    passed = "The audit found nothing wrong." if suite.is_drafted else passed
     runs = run.repeats.runs if run.repeats and not run.repeats.is_set else []
     aside = [f"{suite.labels(own.set_aside)} in {own.file}" for own in runs if own.set_aside]
     if not aside:
@@ -106,18 +132,38 @@ def _all_clear(suite: Suite, run: RunReport) -> str:
     )
 
 
-def in_full(suite: Suite, report: Report, *, explain: bool = False) -> list[Block]:
-    return _framed(suite, report, [run_screen(suite, report, run).in_full(explain=explain) for run in report.runs])
+def in_full(suite: Suite, report: Report, own: OwnTasks | None = None, *, explain: bool = False) -> list[Block]:
+    blocks = _framed(suite, report, own, lambda screen: screen.in_full(explain=explain))
+    return [*blocks, own_tasks.make_a_board(own)] if own else blocks
 
 
-def as_card(suite: Suite, report: Report) -> list[Block]:
-    return _framed(suite, report, [run_screen(suite, report, run).as_card() for run in report.runs])
+def as_card(suite: Suite, report: Report, own: OwnTasks | None = None) -> list[Block]:
+    return _framed(suite, report, own, RunScreen.as_card)
 
 
-def _framed(suite: Suite, report: Report, runs: list[Section]) -> list[Block]:
-    board = f" Board: {report.board}." if report.board else ""
-    note = Text(f"Scores run from random guessing (0) to perfect (100). {phrases.NOISE}{board}", "muted")
-    return present([tables.side_by_side(suite, report.runs) if len(runs) > 1 else None, *runs, note])
+def against_baseline(own: OwnTasks) -> Section:
+    """Return the table of every run's difference from the baseline."""
+    if not (own.variants and own.variants_suite):
+        return section("")
+    from leaderboard.present.screens import variants  # it needs NumPy, which `score` does without
+
+    return section(f"Against {own.variants.baseline.model}", *variants.blocks(own.variants_suite, own.variants))
+
+
+def _framed(suite: Suite, report: Report, own: OwnTasks | None, draw: Callable[[RunScreen], Section]) -> list[Block]:
+    on_board = [run for run in report.runs if run.suite]
+    blocks: list[Block | None] = [tables.side_by_side(suite, on_board) if len(on_board) > 1 else None]
+    blocks += [draw(run_screen(suite, report, run)) for run in on_board]
+    if on_board:
+        board = f" Board: {report.board}." if report.board else ""
+        blocks.append(Text(f"{phrases.scale(suite)} {phrases.NOISE}{board}", "muted"))
+    if not own:
+        return present(blocks)
+    others: list[Block | None] = [own_tasks.ranking(own) if len(own.runs) > 1 else None, against_baseline(own)]
+    by_id = {run.id: run.other_tasks or run for run in report.runs}
+    others += [draw(own_screen(own, by_id[run.id])) for run in own.runs]
+    others.append(Text(f"{phrases.OWN_SCALE} {phrases.NOISE}", "muted"))
+    return present([*blocks, section(f"Tasks that {suite.name} does not have", *others)] if on_board else others)
 
 
 def _stats(run: RunReport, place: Placement) -> Stats:

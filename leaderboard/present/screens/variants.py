@@ -9,7 +9,9 @@ from leaderboard.present import latex, phrases
 from leaderboard.present.blocks import Block, Cell, Table, Text, row
 from leaderboard.present.markdown import as_markdown
 from leaderboard.scoring.difference import Gap
+from leaderboard.scoring.limits import first_questions
 from leaderboard.scoring.normalize import average
+from leaderboard.scoring.rescale import on_scale
 from leaderboard.suites import Suite
 from leaderboard.text import guarded, points, slug
 
@@ -32,7 +34,7 @@ def table(suite: Suite, result: Variants) -> Table:
     keys, variants = _compared(suite, result), result.variants
     shown = suite.overview if suite.is_folded and all(v.topics for v in variants) else keys
     has_flips, has_sets = any(v.paired_questions for v in variants), any(v.lead for v in variants)
-    mean = average(result.baseline.benchmarks, {key: suite.weights[key] for key in keys}).value
+    mean = average(on_scale(suite, result.baseline.benchmarks), {key: suite.weights[key] for key in keys}).value
 
     def cells(variant: Variant) -> list[str | Cell]:
         own = [_cell(variant.in_outline(suite).get(key), _score(suite, variant.entry, key)) for key in shown]
@@ -44,7 +46,7 @@ def table(suite: Suite, result: Variants) -> Table:
     scores = [_score(suite, result.baseline, key) for key in shown]
     first = row(f"{result.baseline.model} (baseline)", *scores, points(mean), "", *[""] * (has_flips + has_sets))
     is_whole = all(key in keys for key, weight in suite.weights.items() if weight)
-    header = ["Model", *map(suite.label, shown), "Average" if is_whole else "Mean of these", "Kept"]
+    header = ["Model", *map(suite.label, shown), phrases.average_label(suite) if is_whole else "Mean of these", "Kept"]
     header += ["Flipped"] * has_flips + ["Across formats"] * has_sets
     return Table(header, [first, *(row(*cells(variant)) for variant in variants)])
 
@@ -60,7 +62,7 @@ def caption(suite: Suite, result: Variants) -> str:
         else "paired where both have answers"
     )
     sentences = [
-        f"Scores on {suite.name}, from random guessing (0) to perfect (100).",
+        phrases.scale(suite) if suite.is_raw else f"Scores on {suite.name}, from random guessing (0) to perfect (100).",
         f"Each comes with its difference from the baseline, {how}, and a 95% interval. A * marks more than noise.",
         "Intervals are widened (Bonferroni): the average's for the number of variants, and the others' for the number "
         "of cells.",
@@ -76,7 +78,13 @@ def caption(suite: Suite, result: Variants) -> str:
         asked = sum(part.questions or 0 for score in result.baseline.benchmarks.values() for part in score.subtasks)
         size = f" The baseline answered {asked:,}." if asked else ""
         sentences.append(f"Scores are estimated from a random sample of the questions.{size}")
-    sentences += ["Some runs are shortened, and so biased."] * any(s.limited and not s.sampled for s in scores)
+    gaps = [(key, gap, variant) for variant in variants for key, gap in variant.benchmarks.items()]
+    for limit in sorted({gap.limit for _, gap, _ in gaps if gap.limit}):
+        keys = list(dict.fromkeys(key for key, gap, _ in gaps if gap.limit == limit))
+        subject = "Scores are" if len(keys) == len(_compared(suite, result)) else f"Scores on {suite.labels(keys)} are"
+        sentences.append(f"{subject} on {first_questions(limit, [suite.benchmarks[key] for key in keys])}.")
+    unlike = [entry.benchmarks[key] for key, gap, v in gaps if not gap.limit for entry in (v.entry, result.baseline)]
+    sentences += ["Some runs are shortened, and so biased."] * any(s.limited and not s.sampled for s in unlike)
     sentences += ["Some figures are self-reported."] * any(entry.evidence == "self-reported" for entry in entries)
     return " ".join(sentences)
 
@@ -87,8 +95,8 @@ def _compared(suite: Suite, result: Variants) -> list[str]:
 
 def _score(suite: Suite, entry: EntrySummary, key: str) -> str:
     if key in suite.topics:
-        return points(average(entry.benchmarks, suite.topics[key].weights).value)
-    score = entry.benchmarks.get(key)
+        return points(average(on_scale(suite, entry.benchmarks), suite.topics[key].weights).value)
+    score = on_scale(suite, {key: entry.benchmarks[key]})[key] if key in entry.benchmarks else None
     return points(score.raw if score.normalized is None else score.normalized) if score and score.comparable else "–"
 
 

@@ -101,9 +101,12 @@ def _model(spec: Mapping[str, Any], generation: Mapping[str, Any], file: str) ->
 
 
 def _metrics(results: Mapping[str, Any]) -> dict[str, float | None]:
-    """Return the metrics, named `scorer/metric`, or `scorer/reducer/metric` if epochs were not averaged."""
+    """Return the metrics, named `scorer/metric`, or `scorer/reducer/metric` if epochs were not averaged.
+
+    Means over the epochs come first, since the first metric leads a drafted benchmark.
+    """
     metrics: dict[str, float | None] = {}
-    for score in mappings(results.get("scores")):
+    for score in sorted(mappings(results.get("scores")), key=lambda score: score.get("reducer") not in (None, "mean")):
         reducer = word(score.get("reducer"))
         prefix = "/".join(filter(None, [word(score.get("name")), reducer if reducer != "mean" else None]))
         values = {key: finite(mapping(metric).get("value")) for key, metric in nested(score, "metrics").items()}

@@ -27,6 +27,8 @@ _SAMPLING = (
 )
 _SEEDS = ("random_seed", "numpy_seed", "torch_seed", "fewshot_seed")
 _PROMPT = ("description", "doc_to_text", "doc_to_choice", "target_delimiter", "fewshot_delimiter")
+_OUTPUT_TYPES = ("multiple_choice", "generate_until", "loglikelihood", "loglikelihood_rolling")
+_OVER_WINDOWS = ("word_perplexity", "byte_perplexity", "bits_per_byte")
 
 
 def read(data: Mapping[str, Any], file: str) -> Run:
@@ -108,9 +110,10 @@ def _task(data: Mapping[str, Any], name: str) -> Task:
     has_source = isinstance(source, str) and "def " in source
     generates = "generation_kwargs" in task
     prompt = [re.sub(r" at 0x\w+", "", str(task[key])) for key in _PROMPT if key in task]
+    values, output_type = metrics(data["results"][name]), word(task.get("output_type"))
     return Task(
         name=plain_name,
-        metrics=metrics(data["results"][name]),
+        metrics=values,
         shots=next((n for n in map(natural, stated) if n is not None), None),
         original=original,
         effective=effective,
@@ -126,7 +129,49 @@ def _task(data: Mapping[str, Any], name: str) -> Task:
         generation=_generation(task, config) if generates else {},
         folder=_folder(task),
         split=word(task.get("test_split")) or word(task.get("validation_split")),
+        alias=_alias(data["results"][name], name),
+        output_type=output_type if output_type in _OUTPUT_TYPES else None,
+        option_count=_options_in_template(choices),
+        limit=whole_limit(config.get("limit")),
+        context=context_length(values, data.get("max_length"), model_args.pairs(config.get("model_args"))),
+        lower_is_better=_lower_is_better(data, name),
     )
+
+
+def whole_limit(given: object) -> int | None:
+    """Return `--limit` as a number of questions. lm-eval takes a value below 1 as a share of them."""
+    limit = finite(given)
+    return natural(int(limit)) if limit and limit >= 1 else None
+
+
+def context_length(values: Mapping[str, object], stated: object, arguments: Mapping[str, object]) -> int | None:
+    """Return the model's context length, if these metrics are a perplexity over windows of that length."""
+    if not any(key.partition(",")[0] in _OVER_WINDOWS for key in values):
+        return None
+    return natural(stated) or natural(arguments.get("max_length")) or natural(arguments.get("max_model_len"))
+
+
+def _alias(row: object, name: str) -> str | None:
+    alias = clean(word(mapping(row).get("alias")) or "", 60).lstrip("- ")
+    return alias if alias and not name.startswith(alias) else None
+
+
+def _options_in_template(template: object) -> int | None:
+    """Return the number of options in a template that is one list, such as `{{[sol1, sol2]}}`."""
+    listed = re.fullmatch(r"\{\{\s*\[(.{1,2000})\]\s*\}\}", template, re.DOTALL) if isinstance(template, str) else None
+    if not listed:
+        return None
+    items = re.sub(r"""'[^']*'|"[^"]*\"""", "text", listed[1])
+    items = re.sub(r"\[[^\[\]]*\]|\([^()]*\)", "", items)
+    if re.search(r"[\[\](){}]", items):
+        return None
+    options = len([item for item in items.split(",") if item.strip()])
+    return options if options > 1 else None
+
+
+def _lower_is_better(data: Mapping[str, Any], name: str) -> tuple[str, ...]:
+    directions = mapping(mapping(data.get("higher_is_better")).get(name))
+    return tuple(clean(metric).lower() for metric, is_higher in directions.items() if is_higher is False)
 
 
 def _generation(task: Mapping[str, Any], config: Mapping[str, Any]) -> dict[str, str]:
@@ -180,9 +225,15 @@ def _group(data: Mapping[str, Any], name: str) -> str | None:
 
 
 def _listed_in(data: Mapping[str, Any], name: str) -> str | None:
-    groups = mapping(data.get("group_subtasks")).items()
-    found = (group for group, tasks in groups if isinstance(tasks, list) and name in tasks)
-    return next((clean(group) for group in found if group not in (name, "leaderboard")), None)
+    groups = [
+        g for g, tasks in mapping(data.get("group_subtasks")).items() if isinstance(tasks, list) and name in tasks
+    ]
+    if "group_subtasks" not in data:  # before 0.4.2, only a task's own config names its groups
+        named = mapping(mapping(data.get("configs")).get(name)).get("group")
+        groups = [
+            g for g in (named if isinstance(named, list) else [named]) if isinstance(g, str) and g in data["results"]
+        ]
+    return next((clean(group) for group in groups if group not in (name, "leaderboard")), None)
 
 
 def _settings(data: Mapping[str, Any], config: Mapping[str, Any]) -> dict[str, str]:

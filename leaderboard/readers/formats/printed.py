@@ -45,7 +45,8 @@ def read(grid: Grid, file: str) -> Run:
         if not (name and row["metric"]):
             continue
         new = Task(name, {}, shots, limited=bool(finite(limit)), printed=True, group=group, generation=sampling)
-        task = tasks.setdefault((name, shots), replace(new, version=lm_eval_results.version(row["version"])))
+        new = replace(new, version=lm_eval_results.version(row["version"]), limit=lm_eval_results.whole_limit(limit))
+        task = tasks.setdefault((name, shots), new)
         if row["stderr"].upper() == "N/A" and _HAS_AN_ERROR.fullmatch(row["metric"].lower()):
             task = tasks[name, shots] = replace(task, limited=True)
         for suffix, column in (("", "value"), ("_stderr", "stderr")):
@@ -59,7 +60,10 @@ def read(grid: Grid, file: str) -> Run:
         raise LeaderboardError("lm-eval's table has a header and no rows. Copy the whole table.")
     return Run(
         model=model,
-        tasks=tuple(tasks.values()),
+        tasks=tuple(
+            replace(task, context=lm_eval_results.context_length(task.metrics, None, arguments))
+            for task in tasks.values()
+        ),
         backend=backend or None,
         arguments=arguments,
         notes=(_ROUNDED,),

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from leaderboard.errors import LeaderboardError
 from leaderboard.readers.decode import finite, natural, word
+from leaderboard.readers.draft.metrics import common_key
 from leaderboard.readers.model_args import stamp_in
 from leaderboard.records import Amounts, Answers, Attempt, Finding, Model, Questions, Run, Task, Unanswered
 from leaderboard.scoring import conditions
@@ -160,7 +161,8 @@ def answer_set(log: Log, run: Run, suites: list[Suite]) -> tuple[Answers, Findin
         (b for s in suites for b in s.benchmarks.values() if any(slug(task.name) in n for n in b.task_names.values())),
         None,
     )
-    wanted = ([key.lower() for key in benchmark.metric_keys[0]] if benchmark else [], [*task.metrics])
+    scored = [key.lower() for key in benchmark.metric_keys[0]] if benchmark else []
+    wanted = (scored, [common_key([[task]])], [*task.metrics])
     key, marks, amounts = next((usable for keys in wanted for usable in _usable(log, task, keys)), ("", {}, None))
     if not marks:
         raise LeaderboardError(

@@ -43,8 +43,11 @@ class Header(NamedTuple):
     """Why no benchmark was matched, if the header is close to one."""
     qualifier: str = ""
     """What follows the benchmark's name, such as `(Avg@16)`."""
-    preference: tuple[bool, int, bool] = (False, 0, False)
-    """A sort key among headers for one benchmark. Lowest wins: the suite's shots, an earlier name, no qualifier."""
+    preference: tuple[bool, bool, int, bool] = (False, False, 0, False)
+    """A sort key among headers for one benchmark.
+
+    Lowest wins: the suite's shots, then the suite's metric, then an earlier name, then no qualifier.
+    """
 
 
 class _Name(NamedTuple):
@@ -114,6 +117,8 @@ class Headers:
             labels = [] if column_key(title) in best.names else _LABELS.findall(title[:200].lower())
             scale: Scale | None = "raw" if {"raw", "fraction"} & {*labels} else None
             position, qualifier = named[title][best]
+            shots = best.shots if best.needs_stated_shots and shots is None else shots  # its suite was chosen
+            has_other_shots = None not in (shots, best.shots) and shots != best.shots
             headers[title] = Header(
                 title,
                 best,
@@ -121,7 +126,7 @@ class Headers:
                 "normalized" if any(label.startswith("n") for label in labels) else scale,
                 "fraction" if "fraction" in labels else "percent" if "percent" in labels or "%" in title else None,
                 qualifier=qualifier,
-                preference=(None not in (shots, best.shots) and shots != best.shots, position, bool(qualifier)),
+                preference=(has_other_shots, _names_another_metric(qualifier, best), position, bool(qualifier)),
             )
         return headers
 
@@ -133,7 +138,9 @@ class Headers:
 
     def _find(self, title: str) -> dict[Benchmark, tuple[int, str]]:
         has_shots, in_use = stated_shots(title) is not None, self._suites[0]
-        begun = list(self._starting(title))
+        vague = {b for b, suite in self.suite_of.items() if b.needs_stated_shots and suite is not in_use}
+        vague = set() if has_shots else vague
+        begun = [(name, rest) for name, rest in self._starting(title) if name.benchmark not in vague]
         same = [
             (name, rest)
             for name, rest in begun
@@ -146,6 +153,7 @@ class Headers:
         if not by_name and not has_shots:
             found = self._alone_in_their_suites(found)
         twins = {b: found[other] for other in found for b in self.suite_of if b not in found and _same_task(b, other)}
+        twins = {b: match for b, match in twins.items() if b not in vague}
         if has_shots:
             found |= twins
         elif in_use not in map(self.suite_of.get, found):  # so `ARC-C` beside HellaSwag is read as v1's
@@ -194,6 +202,16 @@ class Headers:
             return ""
         suite = self.suite_of[alike[0]]
         return f"another test than {alike[0].label}" + ("" if suite is self._suites[0] else f" on {suite.name}")
+
+
+def _names_another_metric(qualifier: str, benchmark: Benchmark) -> bool:
+    """Return whether a header says `acc` where the benchmark's metric is `acc_norm`. Makers use `Acc.` for either."""
+    return slug(qualifier) in ("acc", "accuracy") and "acc_norm" in many(benchmark.metric)
+
+
+def shots_for_all(heading: str) -> int | None:
+    """Return the shots that a heading such as `Zero-shot results` states for its whole table."""
+    return stated_shots(heading) if len(heading) <= 80 and len(_SHOTS.findall(heading)) == 1 else None
 
 
 def _at_shots(benchmarks: list[Benchmark], shots: int | None) -> list[Benchmark]:

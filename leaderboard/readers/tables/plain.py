@@ -11,7 +11,7 @@ from leaderboard.readers.scale import Guess
 from leaderboard.readers.tables import extract, figures, layouts, namesakes
 from leaderboard.readers.tables.extract import FoundTable
 from leaderboard.readers.tables.figures import Reading
-from leaderboard.readers.tables.headers import Headers, bare_name
+from leaderboard.readers.tables.headers import Headers, bare_name, shots_for_all, stated_shots
 from leaderboard.readers.tables.layouts import ModelScores
 from leaderboard.records import Run, Scale
 from leaderboard.text import clean, listing
@@ -38,6 +38,7 @@ class Document:
         name = f"line {table.line:,}" + (f" ({clean(table.heading, 40)})" if table.heading else "")
         try:
             rows = [change(row) if change else row for row in layouts.by_model(table, self.source, headers, mistakes)]
+            rows = [_with_shots_of_heading(row, headers) for row in rows]
             reading = figures.read(rows, self.source, headers, scale, table.footnotes)
         except LeaderboardError as error:
             self.failures.append((name, error))
@@ -98,6 +99,17 @@ def read(source: InputFile) -> Iterator[Run | Guess | str]:
         if source.sheets and source.options.drafting and document.runs:
             break
     return document.finish(document.runs)
+
+
+def _with_shots_of_heading(scores: ModelScores, headers: Headers) -> ModelScores:
+    if (shots := shots_for_all(scores.heading)) is None:
+        return scores
+    cells = []
+    for title, cell in scores.cells:
+        with_shots = f"{title} ({shots}-shot)"
+        is_silent = stated_shots(title) is None and headers.is_benchmark(with_shots)
+        cells.append((with_shots if is_silent else title, cell))
+    return scores._replace(cells=cells)
 
 
 def _numbered(number: int, scores: ModelScores) -> ModelScores:

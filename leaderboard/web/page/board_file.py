@@ -22,8 +22,8 @@ from leaderboard.analysis.query.view import FOLDS, MAX_PINS, topics
 from leaderboard.analysis.rankings import ENOUGH_MEASURED, LEAST_SHARE, RULE
 from leaderboard.analysis.standings import Standings
 from leaderboard.records import EVIDENCE, MODEL_TYPES
-from leaderboard.scoring.rank import TIE, Floats
-from leaderboard.scoring.uncertainty import Z95
+from leaderboard.scoring.rank import Floats
+from leaderboard.scoring.uncertainty import TIE, Z95
 from leaderboard.suites import Suite
 from leaderboard.text import slug
 from leaderboard.web.page.context import folds, opening_fold

@@ -7,9 +7,10 @@ import plotly.graph_objects as go
 
 from leaderboard.analysis.board_reader import BoardReader, find_entry
 from leaderboard.analysis.comparison import UPLOADED
+from leaderboard.analysis.line_up import uploaded_models
+from leaderboard.analysis.own_tasks import in_order_of_files
 from leaderboard.errors import LeaderboardError
 from leaderboard.readers import Batch
-from leaderboard.scoring.entries import fitting_entries
 from leaderboard.text import clean, listing
 from leaderboard.web.page import charts
 from leaderboard.web.page.charts import Chart
@@ -73,7 +74,7 @@ def figure(
         is_entry = key in ("model", "tuned", "compare", "against")
         params[key] = ",".join(find_entry(source, suite.key, one).id if is_entry else one for one in values)
     if upload and "compare" in known:
-        uploaded = (UPLOADED + entry.id for entry in fitting_entries(suite, upload.runs))
+        uploaded = (UPLOADED + entry.id for entry in in_order_of_files(uploaded_models(upload), upload))
         params["compare"] = ",".join([*uploaded, params.get("compare", "")])
     if baseline := params.pop("against", None):
         params["compare"] = f"{baseline},{params.get('compare', '')}"

@@ -1,28 +1,33 @@
 """The cards and the badge that the page offers for an entry or an upload."""
 
-from leaderboard.analysis.report import uploaded_entry
+from leaderboard.analysis.comparison import UPLOADED
+from leaderboard.analysis.line_up import as_given, line_up
 from leaderboard.present.cards import WRITERS, CardFormat, card
 from leaderboard.scoring.entries import Entry
 from leaderboard.web.page.context import PageContext
 
 
-def offered(context: PageContext, entry: Entry | None = None) -> dict[str, str]:
+def offered(context: PageContext, entry: Entry | None = None, *, is_on_board: bool = True) -> dict[str, str]:
     """Return the label of each card format on offer.
 
     A static site omits Every Eval Ever for local entries: without records, it cannot say which tool ran them.
     """
-    lacks_runs = context.is_static and entry and entry.source == "local"
-    return {key: writer.label for key, writer in WRITERS.items() if not (lacks_runs and key == "every-eval-ever")}
+    left_out = [] if is_on_board else ["eval-results", "badge"]
+    if context.is_static and entry and entry.source == "local":
+        left_out.append("every-eval-ever")
+    return {key: writer.label for key, writer in WRITERS.items() if key not in left_out}
 
 
 def card_file(context: PageContext) -> dict[str, object]:
     """Return the card to download for the upload's `run`, or else for the board's `entry`."""
     format: CardFormat = next((key for key in WRITERS if key == context["format"]), "markdown")
     if context["run"]:
-        entry = uploaded_entry(context.upload, context.source.suites, context.suite, context["run"])
+        given = as_given(UPLOADED + context["run"], context.upload)
+        lined_up = line_up(context.source, context.suite, [given], only_board=False)
+        suite, [(entry, _)] = lined_up.suite, lined_up.one_each()
     else:
-        entry = context.source.entry(context.suite.key, context["entry"])
-    text, left_out = card(context.suite, entry, format)
+        suite, entry = context.suite, context.source.entry(context.suite.key, context["entry"])
+    text, left_out = card(suite, entry, format)
     return {"name": WRITERS[format].file, "text": text, "leftOut": left_out}
 
 

@@ -6,7 +6,8 @@ from typing import IO, Protocol, get_args
 
 import msgspec
 
-from leaderboard.analysis.report import NothingToScore, uploaded_entries
+from leaderboard.analysis import own_tasks
+from leaderboard.analysis.report import NothingToScore
 from leaderboard.environment import shipped
 from leaderboard.errors import LeaderboardError
 from leaderboard.present.markdown import as_markdown
@@ -35,7 +36,7 @@ Files = Sequence[tuple[str, IO[bytes]]]
 class UploadStore(Protocol):
     """Where a host reads and keeps uploads."""
 
-    def read(self, files: Files, suite: str, scale: Scale | None = None, earlier: Sequence[Run] = ()) -> Batch: ...
+    def read(self, files: Files, suite: str, scale: Scale | None = None, earlier: Batch | None = None) -> Batch: ...
     def keep(self, batch: Batch) -> str: ...
     def put(self, key: str, batch: Batch) -> None: ...
     def forget(self, key: str) -> None: ...
@@ -57,31 +58,47 @@ def _example(context: PageContext, store: UploadStore, _: Files) -> object:
 def _receive(context: PageContext, store: UploadStore, files: Files) -> object:
     """Read uploaded files, and add them to the current upload if there is one.
 
-    If they have nothing to score, return the problems and keep nothing. A first upload that fits another suite is kept.
+    With `if_related`, they are added only if they share a task with it, and otherwise replace it. If they have nothing
+    to score, return the problems and keep nothing.
     """
-    earlier = _required(context) if context["upload"] else Batch()
+    earlier = context.upload if context["if_related"] else _required(context) if context["upload"] else None
     scale = next((scale for scale in get_args(Scale) if scale == context["scale"]), None)
-    if scale:  # drop any earlier reading of these files, whose scale was a guess
+    if earlier and scale:  # drop any earlier reading of these files, whose scale was a guess
         again = tuple(clean(name) for name, _ in files)
         runs = [run for run in earlier.runs if run.tasks or run.file not in again]
         earlier = replace(earlier, runs=runs, notes=[note for note in earlier.notes if not note.startswith(again)])
-    batch = store.read(files, context.suite.key, scale, earlier.runs)
+    batch = store.read(files, context.suite.key, scale, earlier)
+    added = batch.runs[len(earlier.runs) if earlier else 0 :]
+    if earlier and context["if_related"] and not _task_names(added) & _task_names(earlier.runs):
+        earlier, batch = None, store.read(files, context.suite.key, scale)
+        added = batch.runs
     if batch.asks_scale:
         return {"problems": [*map(for_page, batch.problems)], "asksScale": True}
-    try:
-        if not (earlier.runs and batch.answer_sets):
-            added = replace(batch, runs=batch.runs[len(earlier.runs) :])
-            uploaded_entries(added, context.source.suites, context.suite)
-    except NothingToScore as error:
-        if earlier.runs or not error.better:
+    has_new_answers = earlier and len(batch.answer_sets) > len(earlier.answer_sets)
+    if not has_new_answers:
+        notes = [note for note in batch.notes if not (earlier and note in earlier.notes)]
+        try:
+            own_tasks.score(
+                replace(batch, runs=added, notes=notes), context.source.suites, context.suite, only_board=False
+            )
+        except NothingToScore as error:
             return {"problems": [*filter(None, map(for_page, error.reasons))]}
-    batch.answer_sets[:0], batch.notes[:0] = earlier.answer_sets, earlier.notes
-    batch.former_ids |= earlier.former_ids
+    if earlier:
+        _carry_names(earlier, batch)
+    newest = batch.runs[-1].model.id if earlier and added and context["if_related"] else None
+    return {"upload": store.keep(batch), "guessedScale": batch.guessed_scale, "run": newest}
+
+
+def _task_names(runs: Sequence[Run]) -> set[str]:
+    return {task.name for run in runs for task in run.tasks}
+
+
+def _carry_names(earlier: Batch, batch: Batch) -> None:
+    """Give the new files of a renamed model its new name."""
     names = {run.model.id: run.model.name for run in earlier.runs}
-    for entry, former in earlier.former_ids.items():  # new files of a renamed model get its new name
+    for entry, former in earlier.former_ids.items():
         for old in former - names.keys() if entry in names else ():
             batch.rename(old, names[entry])
-    return {"upload": store.keep(batch), "guessedScale": batch.guessed_scale}
 
 
 def _rename(context: PageContext, store: UploadStore, _: Files) -> object:
@@ -99,10 +116,10 @@ def _forget(context: PageContext, store: UploadStore, _: Files) -> object:
 
 
 def _report(context: PageContext, *_: object) -> str:
-    report = rank.report(context, _required(context))
+    answer = rank.answer(context, _required(context))
     if context["format"] == "markdown":
-        return as_markdown(as_card(context.suite, report))
-    return msgspec.json.format(msgspec.json.encode(report)).decode()
+        return as_markdown(as_card(context.suite, answer.report, answer.own))
+    return msgspec.json.format(msgspec.json.encode(answer.report)).decode()
 
 
 def _required(context: PageContext) -> Batch:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import IO
 
-from leaderboard.analysis import comparison, placement
+from leaderboard.analysis import comparison, ranking
 from leaderboard.analysis.report import Report
 from leaderboard.analysis.standings import Standings
 from leaderboard.errors import LeaderboardError
@@ -50,15 +50,14 @@ class ServerState:
 
     def rank(self, files: Sequence[tuple[str, IO[bytes]]], against: str, suite: str) -> Report:
         """Rank uploaded files. Unlike in `Workspace`, a name here or in `compare` is never treated as a path."""
-        key = self.suite_key(suite)
-        batch, snapshot = self.uploads.read(files, key), self.workspace.snapshot()
-        baseline = comparison.named_contender(snapshot, key, against) if against else None
-        return placement.rank(snapshot, key, batch, baseline)
+        batch = self.uploads.read(files, self.suite_key(suite), own_columns=not suite)
+        snapshot, board = self.workspace.snapshot(), self.workspace.suite(suite)
+        return ranking.rank(snapshot, board, batch, against or None, only_board=bool(suite)).report
 
     def compare(self, entries: list[str], suite: str) -> comparison.Comparison:
         snapshot, key, names = self.workspace.snapshot(), self.suite_key(suite), entries[: comparison.MAX_COMPARED + 1]
         contenders = [comparison.named_contender(snapshot, key, str(name)) for name in names]
-        return comparison.compare(snapshot.standings(key), contenders)
+        return comparison.compare(snapshot.suites[key], contenders, snapshot.standings(key))
 
 
 @dataclass(frozen=True)

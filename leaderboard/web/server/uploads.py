@@ -12,7 +12,7 @@ from leaderboard.errors import LeaderboardError
 from leaderboard.readers import Batch
 from leaderboard.readers.decode import MAX_BYTES, MAX_FILES
 from leaderboard.readers.isolated import packed, read_isolated
-from leaderboard.records import Run, Scale
+from leaderboard.records import Scale
 from leaderboard.web.page.uploads import TOO_BIG, TOO_MANY
 
 KEPT_SECONDS = 3600
@@ -40,7 +40,8 @@ class Uploads:
         files: Sequence[tuple[str, IO[bytes]]],
         suite: str,
         scale: Scale | None = None,
-        earlier: Sequence[Run] = (),
+        earlier: Batch | None = None,
+        own_columns: bool = True,
     ) -> Batch:
         if len(files) > MAX_FILES:
             raise LeaderboardError(TOO_MANY)
@@ -49,7 +50,7 @@ class Uploads:
         for _, stream in files:
             stream.seek(0)
         with self._parsing:
-            return read_isolated(files, self._home, suite, scale=scale, earlier=earlier)
+            return read_isolated(files, self._home, suite, scale=scale, earlier=earlier, own_columns=own_columns)
 
     def keep(self, batch: Batch) -> str:
         """Store the batch under a new secret key, and return the key."""

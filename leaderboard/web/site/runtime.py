@@ -18,6 +18,7 @@ import platformdirs
 
 from leaderboard.environment import PACKAGE, shipped
 from leaderboard.errors import LeaderboardError
+from leaderboard.suites import known_tasks
 from leaderboard.text import clean
 from leaderboard.web.page.uploads import EXAMPLE
 from leaderboard.web.site.files import Files
@@ -123,7 +124,8 @@ def _libraries(folder: Path) -> Iterator[tuple[str, bytes]]:
 
 
 def _package() -> Iterator[tuple[str, bytes]]:
-    yield EXAMPLE, shipped(EXAMPLE).read_bytes()
+    for data in (EXAMPLE, known_tasks.FILE):
+        yield data, shipped(data).read_bytes()
     for path in PACKAGE.rglob("*"):
         if _OURS.fullmatch(name := path.relative_to(PACKAGE).as_posix()):
             yield f"leaderboard/{name}", path.read_bytes()

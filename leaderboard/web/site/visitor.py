@@ -1,7 +1,7 @@
 """What runs under Pyodide: one visitor's upload, and the tabs that show it. static/worker.js calls this."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -9,7 +9,7 @@ import msgspec
 
 from leaderboard.errors import LeaderboardError
 from leaderboard.readers import Batch, read_inputs
-from leaderboard.records import Run, Scale
+from leaderboard.records import Scale
 from leaderboard.suites import Suites
 from leaderboard.web.page import uploads
 from leaderboard.web.page.context import PageContext
@@ -24,8 +24,10 @@ class _Uploads(dict[str, Batch]):
     def __init__(self, suites: Suites) -> None:
         self._suites = suites
 
-    def read(self, files: uploads.Files, suite: str, scale: Scale | None = None, earlier: Sequence[Run] = ()) -> Batch:
-        return read_inputs([*files], self._suites, self._suites[suite], scale=scale, earlier=earlier)
+    def read(self, files: uploads.Files, suite: str, scale: Scale | None = None, earlier: Batch | None = None) -> Batch:
+        return read_inputs(
+            [*files], self._suites, self._suites[suite], scale=scale, columns="known or own", earlier=earlier
+        )
 
     def keep(self, batch: Batch) -> str:
         self.put(key := os.urandom(8).hex(), batch)  # random, as the page may still hold a key from before a reload

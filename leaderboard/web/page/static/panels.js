@@ -50,7 +50,7 @@ export class Panels {
     });
     on("click", "[data-compare]", ({ dataset }) => {
       const pins = session.selection?.pinned.map((at) => session.selection?.board.ids[at]) ?? [];
-      const chosen = new Set([...(address.params.has("compare") ? address.list("compare") : pins), ...dataset.compare.split(",")]);
+      const chosen = new Set([...(dataset.baseline ? [dataset.baseline] : []), ...(address.params.has("compare") ? address.list("compare") : pins), ...dataset.compare.split(",")]);
       address.set({ compare: [...chosen].join(","), entry: null, tab: "compare" });
     });
   }

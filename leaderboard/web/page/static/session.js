@@ -28,7 +28,7 @@ import { ViewError, parseView } from "./query/view.js";
  * @property {{ink: string, paper: string}} colours
  *
  * @typedef {Record<string, string>} Fields
- * @typedef {{upload?: string, suite?: string, problems?: string[], asksScale?: boolean, guessedScale?: string | null}} Receipt With no `upload` if it was not kept.
+ * @typedef {{upload?: string, run?: string | null, suite?: string, problems?: string[], asksScale?: boolean, guessedScale?: string | null}} Receipt With no `upload` if it was not kept.
  * @typedef {object} Host All that the page asks of whatever serves it. A failure is an Error with a message for people.
  * @property {(suite: string) => Promise<Status>} status
  * @property {(status: Status, part: "table" | "downloads") => Promise<ArrayBuffer>} file

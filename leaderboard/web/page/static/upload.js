@@ -18,11 +18,12 @@ export function mountUpload(session, panels) {
   let turns = 0;
 
   /** Shows this upload in place of the last one, which the host then forgets. @param {string} key */
-  function use(key, { more = false } = {}) {
+  function use(key, { more = false, run = "" } = {}) {
     if (session.upload && session.upload !== key) host.withUpload("forget", session.fields).catch(() => {}); // it would expire anyway
     session.keepUpload(key);
     const compare = address.list("compare").filter((name) => !name.startsWith("upload:"));
-    if (!more) address.set({ run: null, against: null, compare: compare.join(",") || null }, { replace: true });
+    if (run) address.set({ run }, { replace: true });
+    else if (!more) address.set({ run: null, against: null, compare: compare.join(",") || null }, { replace: true });
     panels.refresh();
   }
 
@@ -45,7 +46,7 @@ export function mountUpload(session, panels) {
       const change = make("button", { type: "button", onclick: () => receive(send, { more, scale: other }) }, `Read them as ${other}`);
       refusal.replaceChildren(make("p", { class: "notice" }, `The table's scores were taken to be ${receipt.guessedScale}. `, change));
     }
-    if (receipt.upload) return use(receipt.upload, { more });
+    if (receipt.upload) return use(receipt.upload, { more, run: receipt.run ?? "" });
     const answers = Object.entries(SCALES).map(([scale, label]) => make("button", { type: "button", onclick: () => receive(send, { more, scale }) }, label));
     const notice = problem((receipt.problems ?? []).join("\n"));
     if (receipt.asksScale) notice.append(make("div", { class: "row" }, ...answers));
@@ -60,11 +61,13 @@ export function mountUpload(session, panels) {
     const files = given.filter(([name]) => !(name.includes("/") && (WEIGHT_FILES.test(name) || name.includes("/."))));
     // Sample logs mean nothing alone, so they belong to the results on screen.
     more ||= Boolean($(".verdict")) && files.length > 0 && files.every(([name]) => SAMPLE_LOG.test(name));
+    // A second run of the tasks on screen is for comparing, so it joins them.
+    const ifRelated = !more && Boolean($(".verdict[data-own]"));
     return receive((scale) => {
       if (!files.length) throw new Error("There are no results files in that. Give the folder that was lm-eval's --output_path.");
       if (files.length > limits.files) throw new Error(limits.tooMany);
       if (files.reduce((sum, [, file]) => sum + file.size, 0) > limits.bytes) throw new Error(limits.tooBig);
-      return host.upload(files, { suite: session.suite, upload: more ? session.upload : "", scale });
+      return host.upload(files, { suite: session.suite, upload: more || ifRelated ? session.upload : "", scale, if_related: ifRelated ? "yes" : "" });
     }, { more });
   }
 

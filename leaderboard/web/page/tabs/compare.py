@@ -9,17 +9,18 @@ from leaderboard.analysis.comparison import (
     Contender,
     compare,
     distinct_labels,
-    named_contender,
 )
+from leaderboard.analysis.line_up import uploaded_models
 from leaderboard.analysis.report import EntrySummary
-from leaderboard.analysis.variants import against
+from leaderboard.analysis.variants import against, is_same_results
 from leaderboard.errors import LeaderboardError
+from leaderboard.present import phrases
 from leaderboard.present.blocks import Block
 from leaderboard.present.screens import variants
 from leaderboard.present.screens.comparison import ComparisonScreen, comparison_screen
 from leaderboard.scoring.difference import LETTERS
-from leaderboard.scoring.entries import fitting_entries
 from leaderboard.scoring.normalize import Average, average
+from leaderboard.scoring.rescale import on_scale
 from leaderboard.suites import Suite
 from leaderboard.text import count, points
 from leaderboard.web.page import charts
@@ -31,6 +32,7 @@ from leaderboard.web.page.tabs import differences
 
 @dataclass(frozen=True)
 class CompareTab:
+    suite: Suite
     chosen: dict[str, str]
     """The label of each entry being compared, by its name in the URL."""
     offered: dict[str, str]
@@ -50,38 +52,36 @@ class CompareTab:
 def panel(context: PageContext) -> str:
     return render(
         "compare",
-        tab=tab(context),
+        tab=(shown := tab(context)),
         letters=LETTERS,
         colours=SERIES,
         has_two=len(context.standings) > 1,
-        has_own_weights=bool(context.own_weights),
-        has_subtasks=any(benchmark.subtasks for benchmark in context.suite.benchmarks.values()),
+        has_own_weights=bool(context.own_weights) and not shown.suite.is_drafted,
+        has_subtasks=any(benchmark.subtasks for benchmark in shown.suite.benchmarks.values()),
         uploaded=UPLOADED,
     )
 
 
 def tab(context: PageContext) -> CompareTab:
-    suite, weights = context.suite, context.own_weights
-    contenders, problems = _contenders(context)
+    suite, contenders, problems = _contenders(context)
     entries = [entry for entry, _ in contenders.values()]
-    uploaded = fitting_entries(suite, context.upload.runs)[:12] if context.upload else []
+    uploaded = uploaded_models(context.upload)[:12]
     offered = {UPLOADED + entry.id: label for entry, label in zip(uploaded, distinct_labels(uploaded), strict=True)}
-    comparison = compare(context.standings, list(contenders.values()), weights) if len(entries) > 1 else None
-    mean = "Your average" if weights else "Average"
+    comparison = compare(suite, list(contenders.values()), context.standings) if len(entries) > 1 else None
+    mean = "Your average" if context.own_weights and not suite.is_drafted else phrases.average_label(suite)
     shown = CompareTab(
+        suite=suite,
         chosen=dict(zip(contenders, distinct_labels(entries), strict=True)),
         offered={name: label for name, label in offered.items() if name not in contenders},
         problems=problems,
         can_fetch_subtasks=not context["subtasks"] and any(map(context.can_fetch_subtasks, entries)),
-        screen=comparison_screen(suite.reweighted(weights) if weights else suite, comparison, mean)
-        if comparison
-        else None,
+        screen=comparison_screen(suite, comparison, mean) if comparison else None,
         scores=_bars(suite, comparison, mean) if comparison else None,
         profile=_radar(suite, comparison) if comparison else None,
     )
-    if not any(entry != entries[0] for entry in entries):
+    if all(is_same_results(entry, entries[0]) for entry in entries):
         return shown
-    suite, (first, *others) = suite.reweighted(weights) if weights else suite, contenders.values()
+    first, *others = contenders.values()
     result = against(suite, first, others)
     return replace(
         shown,
@@ -93,30 +93,32 @@ def tab(context: PageContext) -> CompareTab:
     )
 
 
-def _contenders(context: PageContext) -> tuple[dict[str, Contender], list[str]]:
+def _contenders(context: PageContext) -> tuple[Suite, dict[str, Contender], list[str]]:
+    """Return the suite to compare on, the contenders by their names in the URL, and why any is left out."""
     pins = (pin for pin in context["pins"].split(",") if pin in context.standings.positions)
     wanted = list(dict.fromkeys(filter(None, context["compare"].split(",") if "compare" in context.params else pins)))
     problems = [f"A comparison takes {MAX_COMPARED} entries at most."] if len(wanted) > MAX_COMPARED else []
-    contenders: dict[str, Contender] = {}
-    for name in wanted[:MAX_COMPARED]:
-        try:
-            contenders[name] = named_contender(context.source, context.suite.key, name, context.upload)
-        except LeaderboardError as error:
-            problems.append(str(error))
+    suite, contenders, missing = context.line_up(wanted[:MAX_COMPARED])
+    problems += missing
     if context["subtasks"] and context.fetch_subtasks:
         try:
             for name, (entry, answer_sets) in contenders.items():
                 contenders[name] = context.fetch_subtasks(entry), answer_sets
         except LeaderboardError:
             problems.append(NO_SUBTASKS)
-    return contenders, problems
+    return suite, contenders, problems
 
 
 def _overview(suite: Suite, entry: EntrySummary) -> dict[str, Average]:
     """Return the entry's comparable scores on the benchmarks, or on the topics that stand in for them."""
-    means = {key: Average(s.normalized, s.stderr, s.low, s.high) for key, s in entry.benchmarks.items() if s.comparable}
-    means |= {key: average(entry.benchmarks, topic.weights) for key, topic in suite.topics.items()}
+    scores = on_scale(suite, entry.benchmarks)
+    means = {key: Average(s.normalized, s.stderr, s.low, s.high) for key, s in scores.items() if s.comparable}
+    means |= {key: average(scores, topic.weights) for key, topic in suite.topics.items()}
     return {key: means[key] for key in suite.overview if key in means and means[key].value is not None}
+
+
+def _axis(suite: Suite) -> str:
+    return "Raw score" if suite.is_raw else "Normalized score"
 
 
 def _bars(suite: Suite, comparison: Comparison, mean: str) -> charts.Chart:
@@ -144,9 +146,7 @@ def _bars(suite: Suite, comparison: Comparison, mean: str) -> charts.Chart:
     caption += " A hatched average is partly estimated." if any(e.estimates for e in comparison.entries) else ""
     measured = (key for key in suite.overview if any(key in _overview(suite, entry) for entry in comparison.entries))
     order = [charts.text(label) for label in (mean, *map(suite.label, measured))]
-    return charts.chart(
-        "Scores", caption, traces, noun, "Normalized score", barmode="group", xaxis={"categoryarray": order}
-    )
+    return charts.chart("Scores", caption, traces, noun, _axis(suite), barmode="group", xaxis={"categoryarray": order})
 
 
 def _radar(suite: Suite, comparison: Comparison) -> charts.Chart | None:
@@ -174,7 +174,7 @@ def _radar(suite: Suite, comparison: Comparison) -> charts.Chart | None:
         "angularaxis": {"rotation": 90, "direction": "clockwise"},
     }
     # Use an annotation as the axis title, since Plotly would draw a real one across the lines.
-    axis_title = {"text": "Normalized score, from the centre", "showarrow": False, "yanchor": "top"}
+    axis_title = {"text": f"{_axis(suite)}, from the centre", "showarrow": False, "yanchor": "top"}
     axis_title |= {"xref": "paper", "yref": "paper", "x": 0.5, "y": -0.08}
     caption = f"They lie furthest apart on {suite.label(widest)}, by {points(spreads[widest])} points."
     margin = {"l": 70, "r": 70, "t": 48, "b": 52}
@@ -183,7 +183,7 @@ def _radar(suite: Suite, comparison: Comparison) -> charts.Chart | None:
         caption,
         traces,
         charts.unit(suite),
-        "Normalized score",
+        _axis(suite),
         polar=polar,
         annotations=[axis_title],
         margin=margin,

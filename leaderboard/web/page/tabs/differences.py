@@ -1,7 +1,9 @@
 """A forest plot: each variant's difference from the baseline, with its interval."""
 
-from leaderboard.analysis.comparison import named_contender
+from leaderboard.analysis.comparison import scale_of
 from leaderboard.analysis.variants import Variants, against
+from leaderboard.errors import LeaderboardError
+from leaderboard.present import phrases
 from leaderboard.scoring.difference import Gap
 from leaderboard.suites import Suite
 from leaderboard.text import count
@@ -12,13 +14,15 @@ from leaderboard.web.page.context import PageContext
 
 def of_all(context: PageContext) -> charts.Chart | None:
     """Return the chart of any number of entries against the first, without the Compare tab's limit of six."""
-    names = filter(None, context["compare"].split(","))
-    contenders = [named_contender(context.source, context.suite.key, name, context.upload) for name in names]
-    suite = context.suite.reweighted(context.own_weights) if context.own_weights else context.suite
+    suite, found, problems = context.line_up(list(filter(None, context["compare"].split(","))))
+    if problems:
+        raise LeaderboardError(problems[0])
+    contenders = list(found.values())
     return chart(suite, against(suite, contenders[0], contenders[1:])) if contenders[1:] else None
 
 
-def chart(suite: Suite, result: Variants, mean: str = "Average") -> charts.Chart | None:
+def chart(suite: Suite, result: Variants, mean: str = "") -> charts.Chart | None:
+    mean = mean or phrases.average_label(suite)
     by_variant: list[dict[str, Gap]] = []
     for variant in result.variants:
         own = variant.topics if suite.is_folded and variant.topics else variant.benchmarks
@@ -60,7 +64,7 @@ def chart(suite: Suite, result: Variants, mean: str = "Average") -> charts.Chart
         "Differences",
         caption,
         traces,
-        "Difference from the baseline (points)",
+        f"Difference from the baseline ({scale_of(suite)} points)",
         "Benchmark",
         height=130 + len(labels) * min(90, 14 + 12 * len(traces)),
         yaxis=axis | {"range": [len(labels) - 0.5, -0.5]},

@@ -9,7 +9,7 @@ from leaderboard.analysis import normalization
 from leaderboard.analysis.normalization import Move
 from leaderboard.present import tables
 from leaderboard.present.blocks import Stat, Stats
-from leaderboard.scoring.rank import TIE
+from leaderboard.scoring.uncertainty import TIE
 from leaderboard.suites import Suite
 from leaderboard.text import count, points
 from leaderboard.web.page import charts

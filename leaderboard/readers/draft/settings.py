@@ -1,0 +1,82 @@
+"""Recording how most runs ran a drafted benchmark. The audit checks every run against that."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from leaderboard.readers.draft.groups import Result
+from leaderboard.readers.draft.suite_file import Draft
+from leaderboard.scoring import conditions, limits
+from leaderboard.scoring.conditions import Definition
+from leaderboard.suites import Benchmark
+from leaderboard.suites.benchmark import Names
+from leaderboard.text import listing
+
+UNBOUNDED = "Shown raw, and left out of the average. If it is a score, put min and max in place of `unbounded`."
+
+T = TypeVar("T")
+
+
+def most_usual(values: Iterable[T | None]) -> T | None:
+    """Return the most frequent value other than None. In a tie, the first one wins."""
+    counts = Counter(value for value in values if value is not None)
+    return counts.most_common(1)[0][0] if counts else None
+
+
+def with_usual_settings(draft: Draft, benchmark: Benchmark, results: list[Result]) -> Benchmark:
+    """Return the benchmark with the task definition, the token budget and the limit that most runs have.
+
+    Every version of the task is accepted, since people upgrade lm-eval. Within a version, only its usual prompt is.
+    """
+    by_version: dict[str | None, list[Definition]] = defaultdict(list)
+    definitions = [conditions.definition(benchmark, result.parts) for result in results]
+    for definition in definitions:
+        by_version[definition.version].append(definition)
+    if len(versions := sorted(filter(None, by_version))) > 1:
+        draft.notes.append(f"{benchmark.label} ran at versions {listing(versions)}, which may not be the same test.")
+    context = most_usual(definition.context for definition in definitions)
+    benchmark = replace(
+        benchmark,
+        version=_names(versions),
+        prompt=_names(most_usual(d.prompt for d in alike) for alike in by_version.values()),
+        dataset=_names(most_usual(d.dataset for d in alike) for alike in by_version.values()),
+        split=_names([most_usual(definition.split for definition in definitions)]),
+        context=int(context) if context and context.isdecimal() else None,
+        max_gen_toks=most_usual(map(_greedy_budget, results)),
+        limit=_usual_limit(benchmark, results),
+    )
+    differences = set()
+    for definition in definitions:
+        differences |= {
+            f'{field} "{getattr(definition, field)}"' for field in conditions.changes(benchmark, definition)
+        }
+    if differences:
+        draft.comments[benchmark.key].append(f"Other runs here have {listing(sorted(differences))}.")
+    return benchmark
+
+
+def for_any_set_up(benchmark: Benchmark) -> Benchmark:
+    return replace(benchmark, version=(), prompt=(), dataset=(), split=(), context=None, max_gen_toks=None)
+
+
+def _names(values: Iterable[str | None]) -> Names:
+    distinct = tuple(dict.fromkeys(filter(None, values)))
+    return distinct[0] if len(distinct) == 1 else distinct
+
+
+def _greedy_budget(result: Result) -> int | None:
+    """Return a run's token budget, unless it sampled: a suite that has a budget also asks for greedy decoding."""
+    tasks = result.parts.values()
+    budgets = {conditions.budget(task.generation) for task in tasks}
+    return budgets.pop() if len(budgets) == 1 and not any(map(conditions.sampling, tasks)) else None
+
+
+def _usual_limit(benchmark: Benchmark, results: list[Result]) -> int | None:
+    """Return the limit that more runs have than any other extent. In a tie, the run on more questions wins."""
+    extents = Counter(limits.limit_of(result.parts.values()) for result in results)
+    limit = max(extents, key=lambda extent: (extents[extent], extent is None, extent or 0))
+    # A share of each subtask, as with --limit 0.1, is no one number of questions.
+    fits = any(limits.has_suites_limit(replace(benchmark, limit=limit), result.parts) for result in results)
+    return limit if fits else None
