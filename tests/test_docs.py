@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -38,6 +39,8 @@ def commands(path):
 def prepare(folder, hub, monkeypatch):
     """Write the files that the manual speaks of, and fill the stand-in for the Hub and the other sources."""
     (folder / "data").symlink_to(ROOT / "data")
+    (folder / "tests").symlink_to(ROOT / "tests")
+    shutil.copytree(ROOT / "tests/cases/everyday/01-plain-tasks", folder, dirs_exist_ok=True)
     grouped_results(folder / "results", 4, per_topic=3)
     save(folder / "submission/results.json", grouped_run("acme/model-7b", 0.45, per_topic=3))
     save(folder / "out/results.json", results("acme/sft-7b", 0.45))
