@@ -76,6 +76,9 @@ MEMBER_KEY, SAMPLE_KEY = "leaderboard_member", "leaderboard_sample"
 RERUN_KEY = "leaderboard"
 """The key in lm-eval's `--metadata` that holds a `Rerun`."""
 
+UNKNOWN_CODE = "?"
+"""Stands in `Task.config` for a function whose source lm-eval did not record."""
+
 
 class Tool(NamedTuple):
     """An evaluation tool other than lm-eval."""
@@ -321,6 +324,8 @@ class Task(Record, frozen=True):
     """The number of tokens in each window of a perplexity."""
     lower_is_better: tuple[str, ...] = ()
     """The metrics for which the file says so."""
+    config: dict[str, str] | None = None
+    """A digest of each other setting that can change the score, by its name in lm-eval. None if there is no config."""
 
     def stderr(self, key: str) -> float | None:
         """Of the value under this `metric,filter`."""
@@ -329,7 +334,7 @@ class Task(Record, frozen=True):
 
 _LATER_TASK_FIELDS = (
     *("version", "dataset", "generation", "folder", "split", "listed_in", "alias", "output_type"),
-    *("option_count", "limit", "context", "lower_is_better"),
+    *("option_count", "limit", "context", "lower_is_better", "config"),
 )
 _WITHOUT_LATER_FIELDS = {field: getattr(Task("", {}), field) for field in _LATER_TASK_FIELDS}
 """The first release did not read these fields. A run's id leaves them out, so that a file keeps its id."""

@@ -18,6 +18,11 @@ _LEVELS = ("blocking", "warning", "note")
 _LEFT_OUT = "is left out of the average and the rank"
 _FEW_LOST = 0.05
 """A score is provisional if more than this share of its questions got no mark."""
+_OF_THE_RUN = {
+    *("system_instruction", "generation_kwargs", "temperature", "max_gen_toks"),
+    *("process_docs", "process_results"),
+}
+"""Settings that people vary on purpose, and code that lm-eval edits between releases. They warn, and never block."""
 
 
 def assess(suite: Suite, benchmark: Benchmark, contents: Contents) -> Measurement | None:
@@ -374,9 +379,15 @@ def _task_changed(suite: Suite, benchmark: Benchmark, definition: conditions.Def
 
     In a lenient suite only an edited prompt or another split is blocking, since a new version may be the same test.
     """
-    if changed := conditions.changes(benchmark, definition):
+    changed = conditions.changes(benchmark, definition)
+    settings = conditions.changed_settings(benchmark, definition)
+    is_other_task = bool(changed.keys() - {"config"}) or not _OF_THE_RUN.issuperset(settings)
+    if suite.published and not benchmark.config and "system_instruction" in (definition.config or ()):
+        changed["config"] = "a system_instruction"
+    if changed:
         is_edited = "prompt" in changed and definition.version and "version" not in changed
-        is_barred = is_edited or "split" in changed or "context" in changed or suite.other_shots == "no-match"
+        is_barred = is_edited or "split" in changed or "context" in changed
+        is_barred = is_barred or (is_other_task and suite.other_shots == "no-match")
         effect = f"That is another test, so it {_LEFT_OUT}" if is_barred else "It may not be the same test"
         message = (
             f"{benchmark.label} ran with {listing(changed.values())}. {effect}. Rerun the suite's task, unchanged."

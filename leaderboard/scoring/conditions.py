@@ -1,9 +1,9 @@
 """What makes two runs of a benchmark the same test: its tasks' definition, and how replies were generated."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from leaderboard.records import Task
+from leaderboard.records import UNKNOWN_CODE, Task
 from leaderboard.suites import Benchmark
 from leaderboard.suites.benchmark import many
 from leaderboard.suites.known_tasks import current_dataset
@@ -12,6 +12,9 @@ from leaderboard.text import digest, listing
 GREEDY = "greedy decoding"
 DEFAULT_BUDGET = 256
 """lm-eval's default limit on generated tokens, on every back end."""
+
+_DECODING = ("temperature", "max_gen_toks")
+"""The settings that `generation_changes` checks, if a suite has a token budget."""
 
 
 class Definition(NamedTuple):
@@ -23,6 +26,8 @@ class Definition(NamedTuple):
     split: str | None = None
     context: str | None = None
     """The context length, for a perplexity over windows of that length."""
+    config: dict[str, str] | None = None
+    """Digests of the other settings that can change a score."""
 
 
 def definition(benchmark: Benchmark, tasks: Mapping[str, Task]) -> Definition:
@@ -37,19 +42,63 @@ def definition(benchmark: Benchmark, tasks: Mapping[str, Task]) -> Definition:
         common([task.dataset for task in tasks.values()]),
         common([task.split for task in tasks.values()]),
         common([str(task.context or "") for task in tasks.values()]),
+        _config(benchmark, tasks),
     )
+
+
+def _config(benchmark: Benchmark, tasks: Mapping[str, Task]) -> dict[str, str] | None:
+    """Return one digest for each setting over all subtasks. None unless every subtask has a config."""
+    configs = []
+    for part in benchmark.parts:
+        task = tasks.get(part)
+        if not task or task.config is None:
+            return None
+        tokens = budget(task.generation) or DEFAULT_BUDGET
+        decoded = {"temperature": sampling(task), "max_gen_toks": str(tokens) if tokens != DEFAULT_BUDGET else None}
+        configs.append(task.config | {name: digest(value, 6) for name, value in decoded.items() if value})
+    combined = {}
+    for name in sorted({name for config in configs for name in config}):
+        values = [config.get(name, "") for config in configs]
+        if UNKNOWN_CODE in values:
+            combined[name] = UNKNOWN_CODE
+        else:
+            combined[name] = values[0] if len(set(values)) == 1 else digest(" ".join(values), 6)
+    return combined
+
+
+def changed_settings(benchmark: Benchmark, ours: Definition, theirs: Definition | None = None) -> list[str]:
+    """Return the settings in which a config differs from the nearest one that the suite accepts, or from `theirs`."""
+    accepted: Sequence[dict[str, str]] = benchmark.config
+    if theirs and theirs.config not in accepted:
+        accepted = [] if theirs.config is None else [theirs.config]
+    if ours.config is None or not accepted:
+        return []
+    nearest = min((_differing(ours.config, config) for config in accepted), key=len)
+    is_decoding_checked = theirs or benchmark.max_gen_toks
+    return [name for name in nearest if not (is_decoding_checked and name in _DECODING)]
+
+
+def _differing(ours: Mapping[str, str], theirs: Mapping[str, str]) -> list[str]:
+    names = []
+    for name in sorted(ours.keys() | theirs.keys()):
+        values = {ours.get(name), theirs.get(name)}
+        if len(values) > 1 and (None in values or UNKNOWN_CODE not in values):
+            names.append(name)
+    return names
 
 
 def changes(benchmark: Benchmark, ours: Definition, theirs: Definition | None = None) -> dict[str, str]:
     """Return a description of each field in which a definition differs from the suite's, or from `theirs`."""
     differing = {}
-    for field, own in ours._asdict().items():
-        wanted = getattr(benchmark, field) or ()
+    for field in ("version", "prompt", "dataset", "split", "context"):
+        own, wanted = getattr(ours, field), getattr(benchmark, field) or ()
         accepted = many(str(wanted) if isinstance(wanted, int) else wanted)
         if theirs and (other := getattr(theirs, field)) not in accepted:
             accepted = (other,) if other else ()
         if own and accepted and not any(_is_same(field, own, other) for other in accepted):
             differing[field] = _difference_in_words(field, own, accepted)
+    if settings := changed_settings(benchmark, ours, theirs):
+        differing["config"] = f"another {listing(settings, 8)}"
     return differing
 
 

@@ -142,6 +142,8 @@ class TaskSpec(ScoreScale, frozen=True, kw_only=True):
     split: Names = ()
     context: Count | None = None
     """The context length, for a perplexity over windows of that length."""
+    config: tuple[dict[str, str], ...] = ()
+    """The accepted task configs, each as digests by the name of the setting."""
     scorer: Scorer | None = None
     hints: dict[str, str] = {}
     run: str | None = None

@@ -7,7 +7,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from leaderboard.readers.draft.groups import Result
-from leaderboard.readers.draft.suite_file import Draft
+from leaderboard.readers.draft.suite_file import Draft, toml_value
 from leaderboard.scoring import conditions, limits
 from leaderboard.scoring.conditions import Definition
 from leaderboard.suites import Benchmark
@@ -44,21 +44,31 @@ def with_usual_settings(draft: Draft, benchmark: Benchmark, results: list[Result
         dataset=_names(most_usual(d.dataset for d in alike) for alike in by_version.values()),
         split=_names([most_usual(definition.split for definition in definitions)]),
         context=int(context) if context and context.isdecimal() else None,
+        config=usual_configs(definitions),
         max_gen_toks=most_usual(map(_greedy_budget, results)),
         limit=_usual_limit(benchmark, results),
     )
     differences = set()
     for definition in definitions:
-        differences |= {
-            f'{field} "{getattr(definition, field)}"' for field in conditions.changes(benchmark, definition)
-        }
+        for field in conditions.changes(benchmark, definition):
+            differences.add(f"{field} {toml_value(getattr(definition, field))}")
     if differences:
         draft.comments[benchmark.key].append(f"Other runs here have {listing(sorted(differences))}.")
     return benchmark
 
 
+def usual_configs(definitions: list[Definition]) -> tuple[dict[str, str], ...]:
+    """Return the config that most runs have, for each version of the task."""
+    by_version = defaultdict(list)
+    for definition in definitions:
+        if definition.config is not None:
+            by_version[definition.version].append(tuple(definition.config.items()))
+    usual = dict.fromkeys(most_usual(configs) or () for configs in by_version.values())
+    return tuple(map(dict, usual))
+
+
 def for_any_set_up(benchmark: Benchmark) -> Benchmark:
-    return replace(benchmark, version=(), prompt=(), dataset=(), split=(), context=None, max_gen_toks=None)
+    return replace(benchmark, version=(), prompt=(), dataset=(), split=(), context=None, config=(), max_gen_toks=None)
 
 
 def _names(values: Iterable[str | None]) -> Names:

@@ -41,9 +41,9 @@ class Draft:
         return replace(suite_from_toml("draft", self.to_toml(_NAME)), key="")
 
     def to_toml(self, name: str) -> str:
-        lines = [f"name = {_value(name)}"]
+        lines = [f"name = {toml_value(name)}"]
         if self.about:
-            lines.append(f"about = {_value(self.about)}")
+            lines.append(f"about = {toml_value(self.about)}")
         if any(benchmark.topic for benchmark in self.benchmarks.values()):
             lines.append("# With this line, each topic has the same weight. Without it, each benchmark has.")
             lines.append('average = "topics"' if self.by_topics else '# average = "topics"')
@@ -81,19 +81,21 @@ def _section(benchmark: Benchmark) -> list[str]:
     subtasks = fields.pop("subtasks", {})
     lines = []
     for name in sorted(fields, key=lambda name: _FIRST.index(name) if name in _FIRST else len(_FIRST)):
-        lines.append(f"{name} = {_value(fields[name])}")
+        lines.append(f"{name} = {toml_value(fields[name])}")
     if subtasks:
         lines += ["", f"[benchmarks.{benchmark.key}.subtasks]"]
-        lines += [f"{_key(name)} = {_value(subtask)}" for name, subtask in subtasks.items()]
+        lines += [f"{_key(name)} = {toml_value(subtask)}" for name, subtask in subtasks.items()]
     return lines
 
 
 def _key(name: str) -> str:
-    return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else _value(name)
+    return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else toml_value(name)
 
 
-def _value(value: object) -> str:
+def toml_value(value: object) -> str:
     if isinstance(value, dict):
-        pairs = [f"{_key(key)} = {_value(inner)}" for key, inner in value.items() if inner not in (None, ())]
+        pairs = [f"{_key(key)} = {toml_value(inner)}" for key, inner in value.items() if inner not in (None, ())]
         return f"{{ {', '.join(pairs)} }}"
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(toml_value, value))}]"
     return json.dumps(value, ensure_ascii=False)

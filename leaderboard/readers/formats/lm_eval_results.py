@@ -10,23 +10,12 @@ from msgspec.structs import asdict, replace
 
 from leaderboard.readers import model_args
 from leaderboard.readers.decode import finite, mapping, natural, word
+from leaderboard.readers.formats import lm_eval_config
 from leaderboard.records import HUB_ID, IDENTITY, MEMBER_KEY, RERUN_KEY, SAMPLE_KEY, Model, Rerun, Run, Task
 from leaderboard.scoring.conditions import budget
 from leaderboard.text import clean, digest
 
-_SAMPLING = (
-    "do_sample",
-    "temperature",
-    "top_p",
-    "top_k",
-    "min_p",
-    "max_gen_toks",
-    "max_new_tokens",
-    "max_tokens",
-    "seed",
-)
 _SEEDS = ("random_seed", "numpy_seed", "torch_seed", "fewshot_seed")
-_PROMPT = ("description", "doc_to_text", "doc_to_choice", "target_delimiter", "fewshot_delimiter")
 _OUTPUT_TYPES = ("multiple_choice", "generate_until", "loglikelihood", "loglikelihood_rolling")
 _OVER_WINDOWS = ("word_perplexity", "byte_perplexity", "bits_per_byte")
 
@@ -57,7 +46,7 @@ def read(data: Mapping[str, Any], file: str) -> Run:
     metadata = {key: value for task in tasks for key, value in mapping(mapping(task).get("metadata")).items()}
     member, measured = word(metadata.get(MEMBER_KEY)), [_task(data, name) for name in data["results"]]
     if member:  # a set member's prompt differs from the suite's on purpose
-        measured = [replace(task, prompt=None) for task in measured]
+        measured = [replace(task, prompt=None, config=None) for task in measured]
     if metadata.get(SAMPLE_KEY):
         measured = [replace(task, sampled=task.limited) for task in measured]
     return Run(
@@ -90,7 +79,7 @@ def metrics(row: object) -> dict[str, float | None]:
 
 def sampling(given: object) -> dict[str, str]:
     chosen = model_args.pairs(given)
-    return {key: clean(chosen[key], 20) for key in _SAMPLING if chosen.get(key) is not None}
+    return {key: clean(chosen[key], 20) for key in lm_eval_config.SAMPLING if chosen.get(key) is not None}
 
 
 def version(given: object) -> str | None:
@@ -109,12 +98,13 @@ def _task(data: Mapping[str, Any], name: str) -> Task:
     source = task.get("process_results")
     has_source = isinstance(source, str) and "def " in source
     generates = "generation_kwargs" in task
-    prompt = [re.sub(r" at 0x\w+", "", str(task[key])) for key in _PROMPT if key in task]
+    prompt = [re.sub(r" at 0x\w+", "", str(task[key])) for key in lm_eval_config.PROMPT if key in task]
     values, output_type = metrics(data["results"][name]), word(task.get("output_type"))
+    shots = next((n for n in map(natural, stated) if n is not None), None)
     return Task(
         name=plain_name,
         metrics=values,
-        shots=next((n for n in map(natural, stated) if n is not None), None),
+        shots=shots,
         original=original,
         effective=effective,
         limited=bool(finite(config.get("limit"))) or (effective is not None and effective < (original or 0)),
@@ -135,6 +125,7 @@ def _task(data: Mapping[str, Any], name: str) -> Task:
         limit=whole_limit(config.get("limit")),
         context=context_length(values, data.get("max_length"), model_args.pairs(config.get("model_args"))),
         lower_is_better=_lower_is_better(data, name),
+        config=lm_eval_config.digests(task, data, shots) if prompt else None,
     )
 
 
