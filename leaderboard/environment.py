@@ -1,6 +1,7 @@
 """What the environment decides: the home folder, the shipped files, the viewer password and whether to ask the Hub."""
 
 import os
+import re
 from pathlib import Path
 
 from leaderboard.errors import LeaderboardError
@@ -12,11 +13,24 @@ _SHORTEST_PASSWORD = 8
 def default_home() -> Path:
     if home := os.environ.get("LEADERBOARD_HOME"):
         return Path(home).expanduser()
-    if Path("settings.toml").is_file() and Path("suites").is_dir() and Path("results").is_dir():
-        return Path.cwd()  # a board's repository, as `leaderboard init` writes it
+    here = Path.cwd()
+    if is_repository(here) or (_has_a_board(here) and (here / "results").is_dir()):
+        return here
     import platformdirs
 
     return platformdirs.user_data_path("llm-leaderboard", appauthor=False)
+
+
+def is_repository(home: Path) -> bool:
+    """Return whether this is a board's repository, as `init` writes it: a home whose records git ignores."""
+    ignored = home / ".gitignore"
+    if not (_has_a_board(home) and ignored.is_file()):
+        return False
+    return bool(re.search(rb"(?m)^/?records/?\s*$", ignored.read_bytes()))
+
+
+def _has_a_board(folder: Path) -> bool:
+    return (folder / "settings.toml").is_file() and (folder / "suites").is_dir()
 
 
 def shipped(name: str) -> Path:

@@ -76,6 +76,8 @@ MEMBER_KEY, SAMPLE_KEY = "leaderboard_member", "leaderboard_sample"
 RERUN_KEY = "leaderboard"
 """The key in lm-eval's `--metadata` that holds a `Rerun`."""
 
+FIXED_ID = "id:"
+_FIXED_ID = re.compile(FIXED_ID + "[0-9a-f]{12}")
 UNKNOWN_CODE = "?"
 """Stands in `Task.config` for a function whose source lm-eval did not record."""
 
@@ -163,9 +165,16 @@ class Identity(Record, frozen=True):
     @property
     def id(self) -> str:
         """The id of the local entry that runs of this model merge into."""
+        if self.checkpoint and self.is_masked:
+            return self.checkpoint.removeprefix(FIXED_ID)
         key = (self.name.casefold(), self.revision, self.precision, self.chat_template)
         more = (self.quantization, self.checkpoint, self.renamed_from, self.variant)
         return digest(msgspec.json.encode(key + more), 12)
+
+    @property
+    def is_masked(self) -> bool:
+        """Whether the name that it ran under was dropped. `checkpoint` then holds the id that it had with that name."""
+        return bool(self.checkpoint and _FIXED_ID.fullmatch(self.checkpoint))
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -379,6 +388,14 @@ class Run(Record, frozen=True):
     """The run's seed or prompt format, if the run is a member of a set."""
     extra: bool = False
     """Whether the run is an extra member of a set, which does not count on the board."""
+    origin: str = ""
+    """The run's `original_id`, if masking or a date has made that impossible to work out."""
+
+    @property
+    def original_id(self) -> str:
+        """The id that the run had before it got another name or a label. Call this on a run as it is stored."""
+        model = self.model.labelled("") if self.tasks else self.model
+        return self.origin or replace(self, model=replace(model, name=model.names[-1], renamed_from=None)).id
 
     @property
     def id(self) -> str:

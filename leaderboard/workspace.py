@@ -6,6 +6,7 @@ import logging
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from copy import deepcopy
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
@@ -18,25 +19,36 @@ from leaderboard.analysis.details import Details, details, with_subtasks
 from leaderboard.analysis.line_up import Given, LineUp, line_up, only
 from leaderboard.analysis.own_tasks import Answer
 from leaderboard.analysis.query.selection import Selection, select
-from leaderboard.analysis.review import Review
+from leaderboard.analysis.review import Objection, Review
 from leaderboard.analysis.variants import Variants
-from leaderboard.environment import default_home, is_offline
+from leaderboard.environment import default_home, is_offline, is_repository
 from leaderboard.errors import LeaderboardError
 from leaderboard.evaluation.queue.queue import Queue
 from leaderboard.readers import Batch, Input, Inputs, Progress, names_an_entry, read_for
-from leaderboard.readers.locations import without_locations
 from leaderboard.records import PublishedRows, Run, Scale
 from leaderboard.scoring.entries import Entry
-from leaderboard.scoring.matching import Contents
 from leaderboard.sources import citations, snapshots
-from leaderboard.store import build, curation, identities, outcome, releases, removals, renames, trial, writes
+from leaderboard.store import (
+    build,
+    curation,
+    differences,
+    identities,
+    outcome,
+    releases,
+    removals,
+    renames,
+    trial,
+    writes,
+)
 from leaderboard.store.database import Database
-from leaderboard.store.events import Item, Via, replay
+from leaderboard.store.events import Item, Via, replay, stored_runs
 from leaderboard.store.journal import Journal
 from leaderboard.store.outcome import Outcome
+from leaderboard.store.repository import Repository, results_folder
+from leaderboard.store.repository.pull_request import private_objection
 from leaderboard.store.snapshot import Snapshot
 from leaderboard.suites import Suite
-from leaderboard.text import count, listing
+from leaderboard.text import count
 
 if TYPE_CHECKING:
     from leaderboard.analysis.correlations import Variables
@@ -64,6 +76,10 @@ class Workspace:
         self.progress = progress
         self.save = save or self._mirror_now
         self._database = Database(self.journal)
+        has_mirror = bool(os.environ.get("LEADERBOARD_DATASET"))  # then the mirror is where the board is kept
+        self.repository = (
+            Repository(self.journal, self._database) if is_repository(self.home) and not has_mirror else None
+        )
         self._hub_runs: dict[tuple[str, str], list[Run]] = {}
 
     def rank(
@@ -117,6 +133,14 @@ class Workspace:
     def import_(
         self, results: Inputs, name: str | None, suite: str, *, reader: str | None = None, scale: Scale | None = None
     ) -> Outcome:
+        if self.repository and self._is_results_folder(results):
+            if name:
+                raise LeaderboardError(
+                    "--name is for results from elsewhere. In results/, name a model in its entry.toml."
+                )
+            self.repository.read_tables_as(reader, scale)
+            self.repository.require_whole()
+            return outcome.unchanged(self.snapshot(), "In a repository, results/ is always on the board.")
         return self.add(self._importable(self.read(results, suite, reader=reader, scale=scale), name))
 
     def review(
@@ -126,10 +150,14 @@ class Workspace:
         suite: str,
         *,
         replace: bool = False,
+        as_they_are: bool = False,
         reader: str | None = None,
         scale: Scale | None = None,
     ) -> tuple[Batch, Review]:
-        """Judge results as a submission, and store nothing. With `replace` they may change an entry."""
+        """Judge results as a submission, and store nothing.
+
+        With `replace` they may change an entry. With `as_they_are`, the files themselves must be fit to commit.
+        """
         self._catch_up()
         before, batch = self.snapshot(), self.read(results, suite, reader=reader, scale=scale)
         try:
@@ -139,25 +167,36 @@ class Workspace:
             return batch, review.of_refused(
                 before.suites[suite], batch, str(error).replace(outcome.DRAFT_HINT, "").splitlines()
             )
-        with trial.copied(self.journal) as home:
-            copy = Workspace(home, offline=True)
+        with trial.copied(self.home, with_records=True, with_results=bool(self.repository)) as home:
+            copy, submitted = Workspace(home, offline=True), deepcopy(batch)
             copy.mirror = None
-            messages = copy.add(batch).messages
-            changed = [] if replace else trial.changed_entries(before, copy.snapshot())
-        return batch, review.of(before, suite, batch, replay(self.journal).runs, changed, messages)
+            copy.add(submitted)
+            after = copy.snapshot()
+            stored = stored_runs(copy.journal, replay(copy.journal))
+            difference = differences.between(before, after, stored, submitted.runs)
+            objections = [*review.not_runs(batch), *(self._private_files(batch) if as_they_are else ())]
+            return batch, review.judge(before, after, suite, difference, objections, may_replace=replace)
+
+    def _private_files(self, batch: Batch) -> Iterator[Objection]:
+        """Yield what a repository's review would say of these files. Git ignores sample logs there."""
+        paths = dict.fromkeys(Path(run.file) for run in batch.runs) if self.repository else ()
+        for path in paths:
+            if path.is_file() and (objection := private_objection(path, str(path))):
+                yield objection
 
     def release(self, name: str, suite: str) -> Path:
         """Freeze the suite's standings under a name, and return the release's file."""
         from leaderboard.present import export
 
         with self._writing():
-            self._require_imported(suite)
+            self.require_whole()
             selection = self.select({"suite": suite})
             if not len(standings := selection.standings):
                 raise LeaderboardError(f"{standings.suite.name} has no entries to release. Import some results first.")
             runs = self.snapshot().runs_by_entry(suite)
             table, labels = export.table(selection), export.names(selection)
-            own = [runs[entry] for entry in table["id"]]
+            stored = stored_runs(self.journal, replay(self.journal))
+            own = [sorted({*runs[entry], *(stored[run].original_id for run in runs[entry])}) for entry in table["id"]]
             frozen = releases.Release(
                 name, datetime.now(UTC), standings.suite, standings.description, table, labels, own
             )
@@ -174,12 +213,15 @@ class Workspace:
             if event:
                 self.journal.append("board", event)
             self.snapshot()
+        if purge:
+            trial.delete_leftovers(self.home)
         return label
 
     def describe(self, entry: str, values: Mapping[str, object], suite: str, by: str = "") -> Details:
         with self._writing():
             event = curation.description(self.snapshot(), suite, entry, values, by)
             self.journal.append("board", event)
+            self.snapshot()
         return self.show(event.entry, suite)
 
     def sync(self, results: str | None, suite: str) -> Outcome:
@@ -217,7 +259,12 @@ class Workspace:
         return Queue(self.journal, self.mirror)
 
     def snapshot(self) -> Snapshot:
-        return self._database.current()
+        return (self.repository or self._database).current()
+
+    def require_whole(self) -> None:
+        """Raise if the board lacks results because a file of its repository cannot be read."""
+        if self.repository:
+            self.repository.require_whole()
 
     def suite(self, key: str | None) -> Suite:
         suites = self.snapshot().suites
@@ -267,16 +314,10 @@ class Workspace:
             after = self.snapshot()
         return outcome.describe(before, after, Batch())
 
-    def _require_imported(self, suite: str) -> None:
-        """Raise if the home is a board's repository, and its results/ has runs that the board lacks."""
-        if (folder := self.home / "results").is_dir() and any(folder.iterdir()):
-            known, runs = replay(self.journal).runs, self.read(folder, suite).runs
-            fitting = (run for run in runs if Contents(run).fits(self.snapshot().suites[suite]))
-            if new := {run.model.name for run in fitting if without_locations(run).id not in known}:
-                raise LeaderboardError(
-                    f"{folder} has results that are not on the board: {listing(sorted(new))}. "
-                    "Run `leaderboard import results` first, or delete their files."
-                )
+    def _is_results_folder(self, results: Inputs) -> bool:
+        given = results if isinstance(results, list) else [results]
+        folder = (self.home / results_folder.NAME).resolve()
+        return all(isinstance(path, str | os.PathLike) and Path(path).resolve() == folder for path in given)
 
     def _importable(self, batch: Batch, name: str | None) -> Batch:
         batch.require_whole()
@@ -309,13 +350,14 @@ class Workspace:
             before = self.snapshot()
             snapshots.keep_what_is_lost(batch, before.suites, self._last_snapshot)
             identities.fit_to_stored(before, batch)
+            if self.repository:
+                batch.mask_replaced_names()
             renamed = renames.follow(self.journal, before, batch)
             items = writes.add(self.journal, batch, via, fetched, stale=not is_current)
             renames.retire(self.journal, renamed)
-            for event in (
-                curation.from_files(self.snapshot(), replay(self.journal), batch) if batch.descriptions else ()
-            ):
-                self.journal.append("board", event)
+            if descriptions := curation.descriptions_by_run(batch):
+                for event in list(curation.from_files(self._database.current(), replay(self.journal), descriptions)):
+                    self.journal.append("board", event)
             after = self.snapshot()
         return before, after, items
 

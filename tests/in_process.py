@@ -7,12 +7,12 @@ from leaderboard.cli import app
 
 
 def run(home, *arguments, status=0, env=None):
-    """As harness.run."""
+    """As harness.run. With a `status` of None, any is accepted."""
     environment = {"LEADERBOARD_HOME": str(home)} | (env or {})
     done = CliRunner().invoke(app, list(map(str, arguments)), env=environment)
     if isinstance(done.exception, LeaderboardError):
         done.stderr_bytes += str(done.exception).encode()
     elif not isinstance(done.exception, SystemExit | None):
         raise done.exception
-    assert done.exit_code == status, done.stderr
+    assert status in (None, done.exit_code), done.stderr or done.stdout
     return done

@@ -9,9 +9,10 @@ from pathlib import Path
 
 import pytest
 import yaml
-from builders import TOPICS, OpenBoard, as_csv, grouped_results, grouped_run, hub_parquet, save
+from builders import TOPICS, OpenBoard, as_csv, grouped_results, grouped_run, hub_parquet, results, save
 from harness import ROOT
 from in_process import run
+from repositories import as_a_clone
 
 from leaderboard import LeaderboardError
 from leaderboard.store import releases
@@ -55,7 +56,7 @@ def repository(written, home):
 
 
 def stored(home):
-    return {path: path.read_bytes() for path in (home / "records").rglob("*.json")}
+    return {path: path.read_bytes() for path in (home / "results").rglob("*.json")}
 
 
 def test_init_drafts_topics_and_the_folder_is_a_home(repository, monkeypatch):
@@ -141,40 +142,41 @@ def test_from_init_through_submissions_to_a_site_and_a_release_by_the_workflows(
     def git(*arguments, cwd=repository):
         subprocess.run(["git", "-c", "user.name=a", "-c", "user.email=a@b", *arguments], cwd=cwd, check=True)
 
-    def pull_request(files):
-        shutil.rmtree(tmp_path / "ci/proposed", ignore_errors=True)
-        git("clone", "-q", repository, tmp_path / "ci/proposed")
+    def pull_request(files, **expressions):
+        """Review a branch that was made before the latest merge, in the checkout that GitHub gives."""
+        proposed = tmp_path / "ci/proposed"
+        shutil.rmtree(proposed.parent, ignore_errors=True)
+        git("clone", "-q", repository, proposed)
+        git("checkout", "-qb", "submission", "HEAD^", cwd=proposed)
         for name, content in files.items():
-            save(tmp_path / "ci/proposed" / name, content)
-        return run_job([review], tmp_path / "ci")
+            save(proposed / name, content)
+        for arguments in (["add", "."], ["commit", "-qm", "Add"], ["checkout", "-q", "main"]):
+            git(*arguments, cwd=proposed)
+        git("merge", "-q", "--no-ff", "--no-edit", "submission", cwd=proposed)
+        return run_job(steps(repository, "review", "review"), proposed.parent, **expressions)
 
     for arguments in (["init", "-qb", "main"], ["add", "."], ["commit", "-qm", "Start"]):
         git(*arguments)
-    git("clone", "-q", repository, tmp_path / "ci/board")
-    assert not (tmp_path / "ci/board/records").exists()
-    prepare, review = steps(repository, "review", "review")
-    assert run_job([prepare], tmp_path / "ci")[0]
-    lenient = (repository / "suites/our-board.toml").read_text().replace("shots = 5", "shots = 0")
+    save(repository / "results/meanwhile/r.json", good("merged/meanwhile", 0.3))
+    for arguments in (["add", "."], ["commit", "-qm", "Merge another"]):
+        git(*arguments)
     for reason, (name, content) in BAD.items():
-        passed, summary = pull_request({f"results/$(touch x) a/{name}": content, "suites/our-board.toml": lenient})
+        passed, summary = pull_request({f"results/$(touch x) a/{name}": content})
         assert not passed
         assert reason in summary
-    assert not run_job([review], tmp_path / "ci", REPLACE="yes")[0]  # the old files would stay beside the new
-    assert "needs the label" in pull_request({"results/m0/results.json": good()})[1]
-    assert "needs the label" in pull_request({"results/m1/results.json": good("team1/model-1", date=1.75e9)})[1]
-    assert run_job([review], tmp_path / "ci", REPLACE="yes")[0]
+    assert not pull_request({"results/m1/results.json": good("team1/model-1", date=1.75e9)})[0]
+    assert pull_request({"results/m1/results.json": good("team1/model-1", date=1.75e9)}, REPLACE="--replace")[0]
     passed, summary = pull_request({"results/new/r.json": good(), "results/new/entry.toml": 'team = "Acme"'})
     assert passed
-    assert "rank 1 of 4" in summary
+    assert "rank 1 of 5" in summary
 
-    merged, publish = tmp_path / "ci/proposed", steps(repository, "publish", "pages")
-    assert run_job(publish[:1], merged)[0]
+    merged = tmp_path / "ci/proposed"
     run(merged, "release", "v1")
     save(merged / "results/later/r.json", good("later/better", 0.8))
-    assert run_job(publish, merged, PAGE="https://example.org/b")[0]
+    assert run_job(steps(repository, "publish", "pages"), merged, PAGE="https://example.org/b")[0]
     assert "later/better" in (merged / "site/index.html").read_text()
     frozen = json.loads((merged / "site/releases/v1.json").read_text())["table"]
-    assert (frozen["model"][0], frozen["team"][0], len(frozen["rank"])) == (NEW, "Acme", 4)
+    assert (frozen["model"][0], frozen["team"][0], len(frozen["rank"])) == (NEW, "Acme", 5)
 
 
 @pytest.mark.slow
@@ -201,7 +203,6 @@ def test_a_release_keeps_its_figures_but_for_a_purge(repository, tmp_path):
     assert "never changes" in run(repository, "release", "V1.0", status=1).stderr
     assert "cannot name" in run(repository, "release", "../x", status=1).stderr
     board.remove("team0/model-0")
-    assert "not on the board: team0/model-0" in run(repository, "release", "v2", status=1).stderr
     assert path.read_text() == frozen
     run(repository, "alias", "team2/model-2", "team2/renamed")
     board.remove("team2/renamed", purge=True)
@@ -221,6 +222,39 @@ def test_a_hidden_suites_release_is_not_published_and_what_the_settings_name_is(
     save(repository / "settings.toml", 'logo = "art/logo.png"\n' + (repository / "settings.toml").read_text())
     files = Disclosure(OpenBoard(repository).journal).files()
     assert sorted(files) == ["about.md", "art/logo.png", "releases/ours.json", "settings.toml", "suites/our-board.toml"]
+
+
+def test_a_release_stays_hidden_when_its_suites_file_is_renamed(repository):
+    shutil.copy(repository / "suites/our-board.toml", repository / "suites/hidden.toml")
+    run(repository, "release", "secret", "--suite", "hidden")
+    (repository / "suites/hidden.toml").rename(repository / "suites/renamed.toml")
+    assert "releases/secret.json" not in Disclosure(OpenBoard(repository).journal).files()
+
+
+def test_a_damaged_release_stops_nothing_else(repository, tmp_path, caplog):
+    run(repository, "release", "v1")
+    save(repository / "releases/v0.json", "<<<<<<< HEAD")
+    run(repository, "remove", "team1/model-1", "--purge")
+    run(repository, "site", tmp_path / "site", "--no-ranking")
+    assert sorted(path.stem for path in tmp_path.glob("site/releases/*.json")) == ["v1"]
+    assert "v0.json is damaged" in caplog.text
+
+
+def test_in_any_home_a_rename_leaves_a_release_as_it_is_and_a_purge_still_finds_its_row(board, home):
+    board.import_(results("acme/first"))
+    frozen = board.release("v1", "open-llm-v2").read_bytes()
+    board.import_(results("acme/first"), name="acme/second")
+    assert (home / "releases/v1.json").read_bytes() == frozen
+    board.remove("acme/second", purge=True)
+    assert "acme/first" not in (home / "releases/v1.json").read_text()
+
+
+def test_offline_a_site_fetches_nothing_and_says_what_it_needs(repository, tmp_path, monkeypatch):
+    monkeypatch.setattr("subprocess.run", lambda *_, **__: pytest.fail("a download was started"))
+    options = ("--runtime", tmp_path / "empty")
+    said = run(repository, "site", tmp_path / "site", *options, env={"HF_HUB_OFFLINE": "1"}, status=1).stderr
+    assert "HF_HUB_OFFLINE" in said
+    assert "--no-ranking" in said
 
 
 def test_the_about_page_and_the_logo_reach_another_machine(board, home, hub, tmp_path, monkeypatch):
@@ -291,9 +325,9 @@ def test_the_workflows_never_install_the_package_by_its_bare_name(home, tmp_path
 def test_a_speed_column_marks_no_row_and_survives_a_release(repository):
     suite = repository / "suites/our-board.toml"
     suite.write_text(suite.read_text() + "[benchmarks.speed]\nunbounded = true\n")
-    speeds = save(repository / "results/speed.csv", "model,speed\nteam1/model-1,120\n")
-    assert "not on the board: team1/model-1" in run(repository, "release", "v1", status=1).stderr
-    run(repository, "import", speeds, "--strict", "--replace")
+    main = as_a_clone(repository)
+    save(repository / "results/speed.csv", "model,speed\nteam1/model-1,120\n")
+    run(repository, "review", main, repository, "--replace")
     run(repository, "release", "v1")
     [release] = releases.every(repository)
     assert set(release.table["evidence"]) == {"run"}

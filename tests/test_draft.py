@@ -6,7 +6,7 @@ import tomllib
 from pathlib import Path
 
 import pytest
-from builders import OpenBoard, save
+from builders import OpenBoard, results, save
 from in_process import run
 
 import leaderboard
@@ -218,3 +218,12 @@ def test_entries_stored_under_the_earlier_rules_keep_their_ids(case, home, monke
     before = listed(home, "--suite", "t")
     assert not OpenBoard(home).import_(CASES / case).changed
     assert listed(home, "--suite", "t") == before
+
+
+def test_a_column_and_a_task_of_one_benchmark_count_once(home, tmp_path):
+    save(tmp_path / "in/run/results.json", results("acme/ran", only=["mmlu_pro"]))
+    save(tmp_path / "in/table.csv", "model,MMLU-Pro raw\nacme/typed,45\n")
+    run(home, "init", tmp_path / "board", tmp_path / "in")
+    board = OpenBoard(tmp_path / "board")
+    assert len(board.suite(None).benchmarks) == 1
+    assert board.list()["rank"].tolist() == [1, 2]

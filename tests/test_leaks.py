@@ -7,6 +7,7 @@ from builders import STAMP, OpenBoard, output_folder, results, sample_lines, sav
 from harness import unpacked
 from in_process import run
 from msgspec.structs import replace
+from repositories import as_a_clone
 from stand_in import TOKEN
 
 from leaderboard import LeaderboardError
@@ -88,6 +89,41 @@ def test_no_marker_reaches_a_site_a_staged_deploy_a_card_or_the_terminal(board, 
         published = everything_in(place)
         assert "tuned-7b" in published
         assert MARKER not in published
+    assert [line for done in printed for line in (done.stdout + done.stderr).splitlines() if MARKER in line] == []
+
+
+def test_no_marker_reaches_a_repository_a_review_or_a_release(home, tmp_path):
+    folder, board = tmp_path / "home" / MARKER, tmp_path / "board"
+    for number, name in enumerate(NAMES):
+        save(folder / f"out{number}/__srv__{MARKER}__model/results_{STAMP}.json", marked(name))
+    log = sample_lines([1, 0], "acc", doc={"question": MARKER}, resps=[MARKER], target=MARKER)
+    save(folder / "dump.json", marked("acme/dump") | {"samples": {"other": [{"doc_id": 0, "doc": MARKER}]}})
+    save(folder / f"out0/samples_leaderboard_mmlu_pro_{STAMP}.jsonl", log)
+    save(folder / "slurm-7.out", f"export OPENAI_API_KEY={MARKER}")
+    save(folder / "table.csv", f"model,base model,MMLU-Pro raw\n/home/{MARKER}/run,/srv/{MARKER}/base-7b,45\n")
+    save(folder / f"blind/{MARKER}-7b.json", marked(f"{MARKER}/{MARKER}-7b", gguf_file=f"{MARKER}.gguf"))
+    save(folder / "blind/entry.toml", f'# {MARKER}\nname = "anonymous/one"')
+    run(home, "init", board, folder)
+    assert "tuned-7b" in everything_in(board)
+    assert MARKER not in everything_in(board)
+    assert len(OpenBoard(board).list()) == len(NAMES) + 3
+
+    proposed = as_a_clone(board)
+    save(proposed / "results/new/r.json", marked(NAMES[0]))
+    printed = [run(home, "review", board, proposed, "--format", format, status=1) for format in ("markdown", "json")]
+    plain = marked(f"{MARKER}/{MARKER}-9b")
+    plain["config"]["model_args"] = {"pretrained": f"{MARKER}/{MARKER}-9b", "revision": MARKER}
+    del plain["configs"]["leaderboard_mmlu_pro"]["dataset_kwargs"]["token"]
+    save(proposed / "results/new/r.json", plain)
+    save(proposed / "results/new/entry.toml", 'name = "anonymous/two"')
+    printed += [run(home, "review", board, proposed, "--format", format) for format in ("markdown", "json")]
+    printed += [run(proposed, "show", "anonymous/two", "--format", format) for format in ("table", "json")]
+    run(proposed, "release", "v1")
+    run(proposed, "site", tmp_path / "site")
+    run(proposed, "deploy", SPACE, "--dry-run", tmp_path / "staged")
+    for place in (proposed / "releases", tmp_path / "site", tmp_path / "staged"):
+        assert "anonymous/two" in everything_in(place)
+        assert MARKER not in everything_in(place)
     assert [line for done in printed for line in (done.stdout + done.stderr).splitlines() if MARKER in line] == []
 
 
@@ -207,6 +243,15 @@ def test_a_purge_takes_descriptions_and_jobs_from_every_machine(home, hub, tmp_p
     save(other.home / f"jobs/acme--{MARKER}-{entry}-0123456789/bbh/log.txt", MARKER)
     kept = save(home / "jobs/acme--kept-0123456789/bbh/log.txt", "kept")
     board.describe("acme/kept", note="kept")
+    board.record(Marked("flagged", f"acme/{MARKER}", True, "why"))
+    board.record(Marked("flagged", "acme/kept", True, "why"))
+    board.record(Aliased(f"acme/{MARKER}", "acme/kept"))
+    board.record(Aliased(f"acme/{MARKER}", None))
+    board.queue.record(Submitted("r", "olive", "open-llm-v2", Model(f"acme/{MARKER}")))
+    board.release("v1", "open-llm-v2")
+    jobs = [f"acme--{MARKER}-0123456789/musr", "acme--kept-0123456789/bbh"]
+    save(home / "jobs/.slurm/leaderboard-1/keys.json", jobs)
+    scripts = [save(home / f"jobs/.slurm/leaderboard-1/7_{at}_submitted.pkl", job) for at, job in enumerate(jobs)]
     board.remove(f"acme/{MARKER}", purge=True)
     for machine in (other, board):
         machine.mirror.sync()
@@ -214,6 +259,8 @@ def test_a_purge_takes_descriptions_and_jobs_from_every_machine(home, hub, tmp_p
         assert MARKER not in everything_in(machine.home)
     assert MARKER not in everything_in(hub.repos["dataset", DATASET].files)
     assert kept.exists()
+    assert scripts[1].exists()
+    assert board.show("acme/kept").metadata["flagged"]
     later = save(home / f"jobs/acme--again-{entry}-0123456789/bbh/log.txt", "run again since")
     board.import_(results("acme/new"))
     assert later.exists()

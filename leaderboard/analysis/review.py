@@ -1,16 +1,18 @@
 """The review of a submission: whether its runs are fit for a board, and what to fix if not."""
 
-from collections.abc import Container, Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
 
 import msgspec
+import numpy as np
+from msgspec.structs import replace
 
 from leaderboard.analysis import placement
 from leaderboard.analysis.board_reader import BoardReader
-from leaderboard.analysis.report import MAX_ENTRIES, Document, Report
+from leaderboard.analysis.report import MAX_ENTRIES, Document, Report, RunReport
+from leaderboard.analysis.standings import Standings
 from leaderboard.readers import Batch
-from leaderboard.readers.locations import without_locations
-from leaderboard.records import Finding
+from leaderboard.records import Finding, Run
 from leaderboard.scoring.entries import Entry, counted_run, fitting_entries
 from leaderboard.scoring.matching import Contents
 from leaderboard.scoring.measurements import ABOUT_THE_VALUE, Measurement
@@ -19,10 +21,12 @@ from leaderboard.text import listing
 
 _NOT_CONDITIONS = {*ABOUT_THE_VALUE, "unanswered", "prompt-cut"}
 """Warnings about a model's behaviour, not about how it was run. They never cause a submission to be rejected."""
-_CHANGES = (
-    "This would change an entry that is on the board, or look just like it. If it is another model, give it another "
-    "name. To replace the entry, overwrite its files and ask the board's owner to allow that (--replace)."
+_ASK_TO_REPLACE = (
+    "If yours is another model, give it another name in an entry.toml. If the change is meant, ask the board's owner "
+    "to allow it (--replace)."
 )
+_LOOK_ALIKE = "An entry on the board would look just like it. Give it another name in an entry.toml."
+_REMOVED = "These results were taken off the board, so they would not appear. Ask the board's owner."
 _NOT_A_RUN = "This is a whole board's table. Submit the results file of your own run."
 _OTHER_SUITE = "These results have none of this suite's benchmarks. Submit each suite's results on their own."
 
@@ -33,6 +37,28 @@ class Objection(msgspec.Struct, frozen=True):
     message: str
 
 
+class Change(msgspec.Struct, frozen=True):
+    """What would happen to one row of a board."""
+
+    suite: str
+    id: str
+    model: str
+    kind: Literal["added", "changed", "removed"]
+    what: str = ""
+    """What changes, in words."""
+
+
+class Difference(NamedTuple):
+    """How the board with a submission differs from the board without it."""
+
+    changes: list[Change]
+    runs: list[Run]
+    """All runs of the entries that have new results."""
+    absent: list[Run]
+    """The submitted runs that are in no entry."""
+    look_alikes: list[str]
+
+
 class Review(Document, frozen=True):
     suite: str
     objections: list[Objection]
@@ -40,57 +66,106 @@ class Review(Document, frozen=True):
     """Why the files cannot be imported at all."""
     report: Report | None
     messages: list[str]
-    """The messages that importing the files would print."""
+    """Other things that the change would do."""
     accepted: bool
+    changes: list[Change] = []
 
 
-def of(
-    source: BoardReader, suite_key: str, batch: Batch, known: Container[str], changed: list[str], messages: list[str]
+def judge(
+    before: BoardReader,
+    after: BoardReader,
+    suite_key: str,
+    difference: Difference,
+    earlier: Sequence[Objection],
+    *,
+    may_replace: bool,
 ) -> Review:
-    """Review a batch on this suite, or on another suite if none of its benchmarks are in this one.
+    """Judge a submission by the rules of the board `before`. `earlier` are the objections to its files.
 
-    `known` holds the ids of the runs already on the board, which are not judged again. `changed` names the entries that
-    the batch would change without permission.
+    It is judged on this suite, or on another if none of its benchmarks are in this one.
     """
-    suites = source.suites
-    new = {run.model.name for run in batch.runs if without_locations(run).id not in known}
-    batch = replace(batch, runs=[run for run in batch.runs if run.model.name in new])
-    suite = next((s for s in (suites[suite_key], *suites.shown().values()) if fitting_entries(s, batch.runs)), None)
-    objections = [Objection(label, "changes-entry", _CHANGES) for label in changed]
-    tables = [file for file, _ in (*batch.tables, *batch.ratings)]
-    tables += [answers.questions.task for answers in batch.answer_sets if not answers.attempts[0].entry]
-    objections += [Objection(file, "not-a-run", _NOT_A_RUN) for file in dict.fromkeys(tables)]
-    # Results that feed only another suite would reach the board unchecked.
-    entries = fitting_entries(suite, batch.runs) if suite else []
-    names = {run.model.name for entry in entries for run in (*entry.runs, *entry.extras)}
-    others = dict.fromkeys(run.model.name for run in batch.runs if run.model.name not in names)
-    objections += [Objection(name, "other-suite", _OTHER_SUITE) for name in others]
+    suites, runs = before.suites, difference.runs
+    suite = next((s for s in (suites[suite_key], *suites.shown().values()) if fitting_entries(s, runs)), None)
+    suite = suite and _with_configs_of_its_entries(suite, before)
+    entries = fitting_entries(suite, runs) if suite else []
+    objections = [*earlier, *(Objection(name, "look-alike", _LOOK_ALIKE) for name in difference.look_alikes)]
+    if not may_replace:
+        objections += map(_to_change, (change for change in difference.changes if change.kind != "added"))
+    judged = {id(run) for entry in entries for run in (*entry.runs, *entry.extras)}
+    for run in (*difference.absent, *(run for run in runs if id(run) not in judged)):
+        objections += _to_run_without_entry(suite or suites[suite_key], run)
     report = None
-    if suite and len(entries) <= MAX_ENTRIES:
-        report = placement.rank(source, suite.key, batch)
-    for entry in entries:
-        assert suite
-        # A speed or a cost for a model on the board needs no run of its own.
-        is_only_described = entry.extra_columns and len(entry.extra_columns) == len(entry.scores)
-        if not (is_only_described and source.standings(suite.key).models.named(entry.model.name)):
+    if suite:
+        for entry in entries:
             objections += _to_entry(suite, entry)
-    return Review(suite.key if suite else suite_key, objections, [], report, messages, accepted=not objections)
+        if len(entries) <= MAX_ENTRIES and suite.key in after.suites:
+            report = placement.rank(before, suite.key, Batch(runs=list(runs)))
+            report = replace(report, runs=[_as_merged(run, after.standings(suite.key)) for run in report.runs])
+    objections = list(dict.fromkeys(objections))
+    key = suite.key if suite else suite_key
+    return Review(key, objections, [], report, [], accepted=not objections, changes=difference.changes)
+
+
+def refused(suite: str, objections: Sequence[Objection] = (), unreadable: Sequence[str] = ()) -> Review:
+    return Review(suite, list(objections), list(unreadable), None, [], accepted=False)
+
+
+def not_runs(batch: Batch) -> list[Objection]:
+    """Return the objections to what a submission holds besides its own runs and their answers."""
+    files = [file for file, _ in (*batch.tables, *batch.ratings)]
+    entries = {run.model.id for run in batch.runs}
+    for answers in batch.answer_sets:
+        if not entries.issuperset(attempt.entry for attempt in answers.attempts):
+            files.append(answers.questions.task)
+    return [Objection(file, "not-a-run", _NOT_A_RUN) for file in dict.fromkeys(files)]
+
+
+def _with_configs_of_its_entries(suite: Suite, board: BoardReader) -> Suite:
+    """Return the suite with the task configs that its entries ran, wherever its file states none."""
+    unstated = [key for key, benchmark in suite.benchmarks.items() if benchmark.prompt and not benchmark.config]
+    if suite.published or not unstated:
+        return suite
+    standings, benchmarks = board.standings(suite.key), dict(suite.benchmarks)
+    entries = [board.entry(suite.key, entry) for entry in standings.columns["id"][:MAX_ENTRIES]]
+    for key in unstated:
+        ran = [entry.definitions[key].config for entry in entries if key in entry.definitions]
+        benchmarks[key] = replace(benchmarks[key], config=tuple(config for config in ran if config is not None))
+    return replace(suite, benchmarks=benchmarks)
+
+
+def _as_merged(run: RunReport, standings: Standings) -> RunReport:
+    """Return the report with the rank that its row has on the merged board. As always, `of` counts the others."""
+    at, ranking = standings.positions.get(run.id), standings.rankings.official
+    if not run.placement or at is None or np.isnan(ranking.rank[at]):
+        return replace(run, placement=None)
+    best, worst = (None if np.isnan(ranks[at]) else int(ranks[at]) for ranks in (ranking.best, ranking.worst))
+    place = replace(run.placement, rank=int(ranking.rank[at]), of=ranking.of - 1, best=best, worst=worst)
+    return replace(run, placement=place)
+
+
+def _to_change(change: Change) -> Objection:
+    effect = f"change an entry that is on the board: {change.what}" if change.what else "take this entry off the board"
+    return Objection(change.model, "changes-entry", f"This would {effect}. {_ASK_TO_REPLACE}")
+
+
+def _to_run_without_entry(suite: Suite, run: Run) -> list[Objection]:
+    if fitting_entries(suite, [run]):
+        return [Objection(run.model.name, "removed", _REMOVED)]
+    other_shots = _other_shots(suite, list(suite.benchmarks), [Contents(run)]).values()
+    objections = [Objection(run.model.name, "fewshot-mismatch", message) for message in other_shots]
+    return objections or [Objection(run.model.name, "other-suite", _OTHER_SUITE)]
 
 
 def of_refused(suite: Suite, batch: Batch, reasons: list[str]) -> Review:
     """Review a batch that cannot be imported. If its tasks only have the wrong number of shots, say that instead."""
-    objections = [
-        Objection(run.model.name, "fewshot-mismatch", message)
-        for run in batch.runs
-        if not fitting_entries(suite, [run])
-        for message in _other_shots(suite, list(suite.benchmarks), [Contents(run)]).values()
-    ]
-    return Review(suite.key, objections, [] if objections else reasons, None, [], accepted=False)
+    objections = [objection for run in batch.runs for objection in _to_run_without_entry(suite, run)]
+    objections = [objection for objection in objections if objection.code == "fewshot-mismatch"]
+    return refused(suite.key, objections, [] if objections else reasons)
 
 
 def _other_shots(suite: Suite, keys: list[str], contents: list[Contents]) -> dict[str, str]:
     """Return a message for each of these benchmarks that was run, but with other shots than the suite's."""
-    messages, at_any_shots = {}, msgspec.structs.replace(suite, other_shots="warn")
+    messages, at_any_shots = {}, replace(suite, other_shots="warn")
     for key in keys:
         benchmark = suite.benchmarks[key]
         if shots := {task.shots for own in contents for task in own.tasks(at_any_shots, benchmark).values()}:
@@ -138,6 +213,8 @@ def _lacks_settings(benchmark: Benchmark, measurement: Measurement) -> bool:
     """Return whether a result omits something that the suite fixes. Only lm-eval records prompts and counts."""
     unknown, tasks = measurement.conditions.unknown, measurement.conditions.tasks.values()
     is_from_lm_eval = bool(benchmark.prompt) and not any(task.tool for task in tasks)
+    if benchmark.config and any(task.config is None and not task.tool for task in tasks):
+        return True
     return "shots" in unknown or (
         is_from_lm_eval and ("question counts" in unknown or not all(t.prompt for t in tasks))
     )

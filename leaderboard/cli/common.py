@@ -15,6 +15,7 @@ from leaderboard.suites import DEFAULT_SUITE
 from leaderboard.suites.settings import load_settings
 
 if TYPE_CHECKING:
+    from leaderboard.analysis.review import Review
     from leaderboard.analysis.variants import Variants
     from leaderboard.readers import Progress
     from leaderboard.suites import Suite
@@ -118,6 +119,19 @@ def show_variants(suite: "Suite", result: "Variants", format: str) -> None:
         write(variants.render(suite, result, format).encode())
     for note in result.notes:
         say(note)
+
+
+def show_review(suite: "Suite", review: "Review", format: str) -> None:
+    from leaderboard.present import terminal
+    from leaderboard.present.markdown import as_markdown
+    from leaderboard.present.screens.review import review_screen
+
+    if format == "json":
+        print_json(review)
+    elif format == "markdown":
+        print(as_markdown(review_screen(suite, review)), end="")
+    else:
+        terminal.show(review_screen(suite, review))
 
 
 def print_json(data: object) -> None:

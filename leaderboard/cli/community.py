@@ -1,14 +1,17 @@
-"""`init` and `release`: a community's own board."""
+"""`init`, `review` and `release`: a community's own board."""
 
 import re
-import shutil
+import signal
+import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
-from leaderboard.cli.common import ReaderName, SuiteKey, TableScale, opened, say
+from leaderboard.cli.common import ReaderName, SuiteKey, TableScale, opened, say, show_review
 from leaderboard.cli.suites import draft_into
 from leaderboard.errors import LeaderboardError
 from leaderboard.suites.files import load_suite, load_suites
@@ -27,30 +30,49 @@ def init(
 ) -> None:
     """Write a repository that is a whole board: a suite, the results, and workflows that review and publish."""
     from leaderboard.web import repository
-    from leaderboard.workspace import Workspace
 
-    if folder.is_file() or (present := sorted({path.name for path in folder.glob("*")} - {".git"})):
+    if folder.is_file() or (present := sorted({path.name for path in folder.glob("*")} - {".git", repository.DRAFT})):
         holds = "is a file" if folder.is_file() else f"holds {listing(present, 3)}"
         raise LeaderboardError(f"{folder} {holds}. Nothing was changed. Give a new or empty folder.")
     name = folder.resolve().name
     key = suite or re.sub(r"[^a-z0-9-]", "", slug(name).replace("_", "-")).strip("-") or "custom"
     key += "-board" if not suite and key in load_suites() else ""
-    options = [*(["--from", reader] if reader else []), *(["--scale", scale] if scale else [])]
-    with tempfile.TemporaryDirectory() as scratch:  # so that a refusal leaves nothing behind
+    with _stopping_cleanly(), tempfile.TemporaryDirectory() as scratch:
         home = Path(scratch)
-        drafted = load_suite(draft_into(home, key, paths, reader, scale))
-        repository.copy_results([*map(Path, paths)], home / repository.RESULTS)
-        repository.write(home, drafted, options)
-        workspace = Workspace(home)
-        workspace.mirror = None
-        outcome = workspace.import_(home / repository.RESULTS, None, key, reader=reader, scale=scale)
-        shutil.copytree(home, folder, dirs_exist_ok=True)
-        folder.chmod((folder / "suites").stat().st_mode)  # not the scratch folder's, which is private
-    say(f"Wrote a board of {count(outcome.entries.get(key, 0), 'entry', 'entries')} to {folder}.")
+        repository.write(home, load_suite(draft_into(home, key, paths, reader, scale)))
+        entries = repository.write_results(home, key, paths, reader, scale)
+        repository.move_into_place(home, folder)
+    say(f"Wrote a board of {count(entries, 'entry', 'entries')} to {folder}.")
     say(f"Check the baselines in suites/{key}.toml. In that folder, `leaderboard serve` shows the board.")
     say("Its README.md says how to publish it.")
     if not repository.requirement():
         say("Before you publish, put this package's git address in requirements.txt, for the workflows to install.")
+
+
+@contextmanager
+def _stopping_cleanly() -> Iterator[None]:
+    """Turn a request to stop into an exit, so that temporary folders are deleted."""
+    earlier = signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, earlier)
+
+
+@app.command()
+def review(
+    main: Annotated[Path, typer.Argument(metavar="MAIN", help="A checkout of the main branch.")],
+    proposed: Annotated[Path, typer.Argument(metavar="PROPOSED", help="A checkout with the pull request merged.")],
+    replace: Annotated[bool, typer.Option("--replace", help="Let it change what is there, and list that.")] = False,
+    format: Annotated[Literal["table", "json", "markdown"], typer.Option("--format")] = "table",
+) -> None:
+    """Judge a pull request by the board that it would give. Exits with 1 to refuse it."""
+    from leaderboard.store.reviewing import review_pull_request
+
+    suite, result = review_pull_request(main, proposed, may_replace=replace)
+    show_review(suite, result, format)
+    if not result.accepted:
+        raise typer.Exit(1)
 
 
 @app.command()

@@ -16,10 +16,12 @@ from leaderboard.cli.common import (
     or_default_suite,
     print_json,
     say,
+    show_review,
 )
 
 if TYPE_CHECKING:
     from leaderboard.store.outcome import Outcome
+    from leaderboard.workspace import Workspace
 
 app = typer.Typer()
 Target = Annotated[
@@ -65,24 +67,22 @@ def import_(
     format: Annotated[Literal["table", "json", "markdown"], typer.Option("--format")] = "table",
 ) -> None:
     """Add files or folders of any readable format to the board."""
-    from leaderboard.present import terminal
-    from leaderboard.present.markdown import as_markdown
-    from leaderboard.present.screens.review import review_screen
-
     with opened(sending=not dry_run) as workspace:
         if not (dry_run or strict or format == "markdown"):
-            _tell(workspace.import_([*paths], name, suite, reader=reader, scale=scale), format)
+            imported = workspace.import_([*paths], name, suite, reader=reader, scale=scale)
+            _tell(imported, format)
+            if imported.changed:
+                _say_to_commit(workspace)
             return
-        batch, review = workspace.review([*paths], name, suite, replace=replace, reader=reader, scale=scale)
+        batch, review = workspace.review(
+            [*paths], name, suite, replace=replace, as_they_are=dry_run, reader=reader, scale=scale
+        )
         is_refused = bool(review.unreadable) or (strict and not review.accepted)
         outcome = None if dry_run or is_refused else workspace.add(batch)
-    screen = review_screen(workspace.snapshot().suites[review.suite], review)
-    if format == "json":
-        print_json(outcome or review)
-    elif format == "markdown":
-        print(as_markdown(screen), end="")
+    if outcome and format == "json":
+        print_json(outcome)
     else:
-        terminal.show(screen)
+        show_review(workspace.snapshot().suites[review.suite], review, format)
     for message in outcome.messages if outcome else [*review.unreadable, "Nothing was stored."]:
         say(message)
     if is_refused:
@@ -116,6 +116,7 @@ def describe(
     else:
         say(f"{details.model} is now described as:")
         terminal.show([metadata(details.metadata)])
+    _say_to_commit(workspace)
 
 
 @app.command()
@@ -131,8 +132,7 @@ def remove(
     if format == "json":
         print_json({"removed": name, "purged": purge})
     say(f"Removed {name}{', and deleted its records' if purge else '. Importing a file that has it brings it back'}.")
-    if purge and (workspace.home / "results").is_dir():
-        say("Now delete its files and rows from results/, and commit that with any change to releases/.")
+    _say_to_commit(workspace)
 
 
 @app.command()
@@ -164,6 +164,7 @@ def alias(
         outcome = workspace.record(Aliased(name, model))
     say(f"{name} stands on its own again." if undo else f"{name} now counts as {model}.")
     _tell(outcome, "table")
+    _say_to_commit(workspace)
 
 
 @app.command()
@@ -174,6 +175,7 @@ def choose(target: Target, undo: Undo = False) -> None:
     with opened() as workspace:
         workspace.record(Marked("official", target, not undo, by=OWNER))
     say(f"{target} is {'no longer' if undo else 'now'} a maintainer's choice.")
+    _say_to_commit(workspace)
 
 
 @app.command()
@@ -189,6 +191,12 @@ def flag(
     with opened() as workspace:
         workspace.record(Marked("flagged", target, not undo, reason, link, OWNER))
     say(f"{target} is {'no longer' if undo else 'now'} flagged.")
+    _say_to_commit(workspace)
+
+
+def _say_to_commit(workspace: "Workspace") -> None:
+    if workspace.repository:
+        say("The repository's files have changed. Commit them to publish this.")
 
 
 def _tell(outcome: "Outcome", format: str) -> None:

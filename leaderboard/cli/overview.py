@@ -35,6 +35,7 @@ TASKS = {
         "site": "Write a static site, for any free host.",
         "deploy": "Publish to a Hugging Face Space.",
         "release": "Freeze the standings, for a paper to cite.",
+        "review": "Judge a pull request on a board's repository.",
         "push": "Send results to a served board.",
         "token": "Make and revoke the tokens for push.",
         "queue": "Take submissions, and evaluate them.",

@@ -84,6 +84,7 @@ def deploy(
         if sdk == "static":
             say(deploy.site_disclosure(target, _write_site(workspace, folder, suites, runtime, no_ranking)))
         else:
+            workspace.require_whole()
             staged = deploy.stage(workspace.journal, workspace.snapshot(), folder, sdk)
             say(deploy.disclosure(target, workspace.journal, workspace.snapshot(), staged))
         if target.private and not private:
@@ -109,6 +110,7 @@ def _write_site(
     files.require_ours(folder)
     if viewer_password():
         say("LEADERBOARD_PASSWORD cannot guard a static site: anyone who can reach these files can read the board.")
+    workspace.require_whole()
     known = workspace.snapshot().suites
     names = [known[key].name for key in suites or known.shown()]
     workspace.progress("Fetching the runtime")

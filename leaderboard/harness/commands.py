@@ -259,7 +259,8 @@ def _names_itself(model: Model, run: Run | None) -> bool:
     is_only_described = (model.precision in ("4bit", "8bit") and not model.quantization) or (
         model.weight_type in ("adapter", "delta") and not model.checkpoint
     )
-    is_named = not (model.renamed_from or model.anonymous or is_only_described or model.labelled("") != model)
+    is_named = not (model.renamed_from or model.is_masked or model.anonymous or is_only_described)
+    is_named = is_named and model.labelled("") == model
     return bool(stated and is_named and (model.revision or not model.hub_id))
 
 

@@ -12,6 +12,7 @@ from leaderboard.readers import identity, model_args
 from leaderboard.readers.draft import Draft
 from leaderboard.readers.formats import description
 from leaderboard.readers.locations import named_without_locations
+from leaderboard.readers.masking import masked
 from leaderboard.readers.tables.published import PublishedTable
 from leaderboard.records import Answers, Model, Ratings, Run, Scale
 from leaderboard.text import clean, digest, listing
@@ -47,6 +48,10 @@ class Batch:
     """By task, how many of its questions have each number of choices, where a sample log shows that."""
     descriptions: dict[str, description.Values] = field(default_factory=dict)
     """The values from entry.toml, keyed by the name of the results file that they describe."""
+    named_files: set[str] = field(default_factory=set)
+    """The results files whose model an entry.toml names."""
+    settled: set[str] = field(default_factory=set)
+    """The cleaned files. Their runs keep their identity, whatever other files are read with them."""
 
     columns: Draft | None = None
     """The benchmarks for the tables' own columns, if those were read."""
@@ -78,10 +83,17 @@ class Batch:
                 for at, model in named.items():
                     self._note_former_id(own[at].model.id, model)
                 self.set_models(named)
+                self.named_files.update(run.file for run in own.values())
+
+    def mask_replaced_names(self) -> None:
+        """Drop all that would tell which model an entry.toml gave another name to. Entries keep their ids."""
+        for at, run in enumerate(self.runs):
+            if run.file in self.named_files and run.model.renamed_from:
+                self.runs[at] = masked(run)
 
     def resolve_identities(self) -> None:
         """Part the runs that are variants of a model, and join those that are halves of one."""
-        models, self.identity_notes = identity.resolve(self.runs)
+        models, self.identity_notes = identity.resolve(self.runs, self.settled)
         changed = {at: model for at, model in enumerate(models) if model is not self.runs[at].model}
         self.as_read = {run_key(self.runs[at]): self.runs[at].model for at in changed}
         self.notes += self.identity_notes
@@ -128,7 +140,7 @@ class Batch:
         """Remove the labels that separate runs with differing scores, so that they merge into one entry again."""
         self.undo_identities()
         self._change({run.model.id for run in self.runs if run.tasks}, lambda model: model.labelled(""))
-        self.set_models(dict(enumerate(identity.resolve(self.runs, part=False)[0])))
+        self.set_models(dict(enumerate(identity.resolve(self.runs, self.settled, part=False)[0])))
 
     def _name(self, entries: Container[str], name: str) -> None:
         for run in self.runs if self.as_read else ():

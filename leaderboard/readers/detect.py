@@ -10,6 +10,7 @@ from leaderboard.readers.decode import NotResults, Unscored, finite, mapping, ne
 from leaderboard.readers.formats import (
     cards,
     catalogues,
+    cleaned,
     description,
     epoch,
     eval_results,
@@ -41,6 +42,7 @@ Item = (
     | Answers
     | samples.Log
     | helm.Part
+    | cleaned.Settled
     | description.Description
     | InputFile
     | Guess
@@ -94,7 +96,8 @@ def named(name: str) -> Reader:
 
 
 def _choose(source: InputFile) -> Reader:
-    if not (name := source.options.reader) or description.matches(source) or (name != "epoch" and _is_archive(source)):
+    name = source.options.reader
+    if not name or description.matches(source) or cleaned.matches(source) or (name != "epoch" and _is_archive(source)):
         return next((reader for reader in READERS.values() if reader.matches(source)), None) or _refuse(source)
     if source.in_folder and not named(name).matches(source):
         raise NotResults(f"it is not for the reader `{name}`.")
@@ -205,6 +208,7 @@ _IN_ORDER = (
     Reader("epoch", epoch.matches, epoch.read),
     Reader("zip", _is_archive, _unpack),
     Reader("entry", description.matches, description.read),
+    Reader("cleaned", cleaned.matches, cleaned.read),
     Reader("inspect", inspect_logs.matches, inspect_logs.read),
     Reader("mt-bench", lambda s: tools.is_judgment(s.first_item), lambda s: tools.read_mt_bench(s.items(), s.name)),
     Reader("models-dev", catalogues.is_prices, catalogues.read_prices),

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from pathlib import PurePosixPath
 from typing import TypeVar
 
@@ -23,12 +23,17 @@ _STATED = ("revision", "precision", "chat_template")
 K = TypeVar("K")
 
 
-def resolve(runs: Sequence[Run], *, part: bool = True) -> tuple[list[Model], list[str]]:
-    """Return the model of each run, and notes on what was decided. Without `part`, no run gets a label."""
+def resolve(runs: Sequence[Run], settled: Container[str], *, part: bool = True) -> tuple[list[Model], list[str]]:
+    """Return the model of each run, and notes on what was decided.
+
+    The runs of the `settled` files keep their models. Without `part`, no run gets a label.
+    """
     runs, notes = list(runs), list[str]()
-    free = [at for at, run in enumerate(runs) if is_open(run)]
-    for step in (_name_shards, _name_after_folder, *((_part_variants, _part_namesakes) if part else ()), join_halves):
+    free = [at for at, run in enumerate(runs) if is_open(run) and run.file not in settled]
+    for step in (_name_shards, _name_after_folder, *((_part_variants, _part_namesakes) if part else ())):
         _apply(runs, free, step([runs[at] for at in free], notes))
+    fixed = [run for run in runs if run.file in settled and is_open(run)]
+    _apply(runs, free, join_halves([runs[at] for at in free], notes, fixed))
     return [run.model for run in runs], notes
 
 

@@ -11,6 +11,8 @@ from leaderboard.text import clean, digest
 PLACEHOLDER = "PATH/TO/"
 NAMING = ("pretrained", "model", "path", "peft", "delta", "lora_local_path", "load")
 """The model arguments whose value can be the model's name."""
+STAMP = re.compile(r"\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d(\.\d+)?")
+"""The time in the name of a file that lm-eval wrote."""
 CACHED = re.compile(r"models--([^/]+)--([^/]+)/snapshots/([0-9a-f]{40})/?$")
 _GENERIC_FOLDER = re.compile(
     r"(checkpoint|ckpt|epoch|(global_)?step|iter|run|final|best|last|merged|model|output|hf|actor|adapter)?"
@@ -114,6 +116,9 @@ def without_locations(run: Run) -> Run:
     tasks = tuple(replace(t, folder=f"{PLACEHOLDER}TASKS") if _is_outside(t.folder or "") else t for t in run.tasks)
     backend = None if is_location(run.backend or "") else run.backend
     file = PurePosixPath(run.file.replace("\\", "/")).name
+    if run.model.is_masked:  # a file may be named after its model
+        stamp = STAMP.search(file)
+        file = f"results_{stamp[0]}.json" if stamp else "results.json"
     return replace(run, arguments=run.arguments | hidden, tasks=tasks, backend=backend, file=file)
 
 

@@ -10,6 +10,7 @@ from leaderboard.readers.locations import (
     CACHED,
     NAMING,
     PLACEHOLDER,
+    STAMP,
     file_name,
     is_location,
     short_name,
@@ -42,7 +43,6 @@ _KEPT = {
     ),
 }
 _PRECISIONS = {"half": "float16", "fp16": "float16", "bf16": "bfloat16", "float": "float32", "fp32": "float32"}
-_STAMP = re.compile(r"\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d(\.\d+)?")
 
 
 def pairs(given: object) -> Mapping[str, Any]:
@@ -127,7 +127,7 @@ def may_be_beside(run: Run, name: str, checkpoint: str) -> bool:
 
 def stamp_in(file: str) -> str | None:
     """The time that the harness puts in the names of a run's files."""
-    match = _STAMP.search(PurePosixPath(file).name)
+    match = STAMP.search(PurePosixPath(file).name)
     return match[0] if match else None
 
 

@@ -18,7 +18,7 @@ from leaderboard.readers.archive import Allowance, is_visible
 from leaderboard.readers.batch import Batch
 from leaderboard.readers.decode import MAX_ROWS, MAX_TABLE_BYTES, NotResults, ScaleUnclear, Unscored
 from leaderboard.readers.draft import draft_columns
-from leaderboard.readers.formats import description, eval_results, helm, samples
+from leaderboard.readers.formats import cleaned, description, eval_results, helm, samples
 from leaderboard.readers.input_file import WANTED, InputFile, Options
 from leaderboard.readers.scale import Guess
 from leaderboard.readers.tables.published import PublishedTable
@@ -42,7 +42,7 @@ class DataFrame(Protocol):
     def to_csv(self, *, index: bool) -> str: ...
 
 
-Input = str | os.PathLike[str] | Mapping[str, Any] | DataFrame | tuple[str, IO[bytes]]
+Input = str | os.PathLike[str] | Mapping[str, Any] | DataFrame | tuple[str, IO[bytes] | Path]
 """A file or folder, what `lm_eval.simple_evaluate` returns, a table of scores, or a named stream."""
 
 Inputs = Input | list[Input]
@@ -298,11 +298,15 @@ class _Collector:
             runs=[item for item in items if isinstance(item, Run)],
             answer_sets=[item for item in items if isinstance(item, Answers)],
         )
-        own.hide_locations()
-        own.keep_unnamed_apart()
+        if any(isinstance(item, cleaned.Settled) for item in items):
+            self.batch.settled.add(name)
+        else:
+            own.hide_locations()
+            own.keep_unnamed_apart()
+        first_runs = {run.model.id: run for run in reversed(own.runs)} if own.answer_sets else {}
         self.batch.runs += own.runs
         for answer_set in own.answer_sets:
-            self.batch.add_answers(answer_set, own.runs[0] if len(own.runs) == 1 else None)
+            self.batch.add_answers(answer_set, first_runs.get(answer_set.attempts[0].entry or ""))
         for item in items:
             self._has_results = True
             match item:
@@ -336,8 +340,10 @@ def _files(inputs: Iterable[Input]) -> Iterator[_File]:
             has_names = given.index.name or given.index.dtype.kind != "i"
             yield "DataFrame", io.BytesIO(given.to_csv(index=bool(has_names)).encode()), False
         elif isinstance(given, tuple):
-            name, stream = given
-            yield clean(name), stream if stream.seekable() else _in_memory(stream), "/" in name
+            name, content = given
+            if not isinstance(content, Path) and not content.seekable():
+                content = _in_memory(content)
+            yield clean(name, 4096), content, "/" in name
         elif (path := Path(given)).is_dir():
             contents = [p for p in sorted(path.rglob("*")) if p.is_file() and is_visible(p.relative_to(path))]
             if not contents:

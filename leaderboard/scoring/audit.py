@@ -380,7 +380,7 @@ def _task_changed(suite: Suite, benchmark: Benchmark, definition: conditions.Def
     In a lenient suite only an edited prompt or another split is blocking, since a new version may be the same test.
     """
     changed = conditions.changes(benchmark, definition)
-    settings = conditions.changed_settings(benchmark, definition)
+    settings = {name.partition(".")[0] for name in conditions.changed_settings(benchmark, definition)}
     is_other_task = bool(changed.keys() - {"config"}) or not _OF_THE_RUN.issuperset(settings)
     if suite.published and not benchmark.config and "system_instruction" in (definition.config or ()):
         changed["config"] = "a system_instruction"

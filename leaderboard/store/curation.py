@@ -35,19 +35,20 @@ def description(snapshot: Snapshot, suite: str, name: str, given: Mapping[str, o
     return Described(entry.id, entry.model.name, values, by)
 
 
-def from_files(snapshot: Snapshot, state: State, batch: Batch) -> Iterator[Described]:
-    """Yield an event for each entry whose entry.toml says something new. The batch must already be stored."""
-    sql = "SELECT DISTINCT id, model FROM store.entries WHERE contains(runs, ?)"
-    by_entry = {
-        entry: values
-        for run in batch.runs
-        if (values := batch.descriptions.get(run.file))
-        for entry in snapshot.query(sql, [without_locations(run).id])
-    }
+def descriptions_by_run(batch: Batch) -> dict[str, description_file.Values]:
+    return {without_locations(run).id: values for run in batch.runs if (values := batch.descriptions.get(run.file))}
+
+
+def from_files(snapshot: Snapshot, state: State, by_run: Mapping[str, description_file.Values]) -> Iterator[Described]:
+    """Yield an event for each entry whose entry.toml says something new. The runs must already be stored."""
+    by_entry: dict[tuple[str, str], description_file.Values] = {}
+    for entry, name, runs in snapshot.query("SELECT id, model, runs FROM store.entries WHERE source = 'local'"):
+        for run in sorted(by_run.keys() & runs.split()):
+            by_entry[entry, name] = by_entry.get((entry, name), {}) | by_run[run]
     for (entry, name), values in by_entry.items():
         known = state.described.get(name.casefold(), {}).get(entry, {})
         if any(known.get(field) != value for field, value in values.items()):
-            yield Described(entry, name, values)
+            yield Described(entry, name, values, by=description_file.FILE)
 
 
 def _mark(snapshot: Snapshot, mark: Marked) -> Marked:

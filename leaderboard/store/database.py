@@ -64,6 +64,11 @@ class Database:
         except Unwritable:
             return self._in_memory("the folder cannot be written")
 
+    def forget(self) -> None:
+        """Make the next build start from nothing, so that it keeps no trace of earlier records."""
+        self._seal.unlink(missing_ok=True)
+        self._seen = None
+
     def _open(self) -> Snapshot | None:
         with self._opening:
             stamp = self._stamp()
@@ -75,7 +80,7 @@ class Database:
             if not self._snapshot or self._snapshot.version != version:
                 try:
                     self._snapshot = Snapshot(
-                        _attach(self.path, "READ_ONLY"), self._suites(), version, self._journal.home
+                        _attach(self.path, "READ_ONLY"), self.suites(), version, self._journal.home
                     )
                 except duckdb.Error:  # such as a DuckDB shell that holds the file for writing
                     return None
@@ -102,7 +107,7 @@ class Database:
             if purging:  # before the seal, after which nothing would look for a draft with the purged rows
                 draft.with_name(f"{draft.name}.wal").unlink(missing_ok=True)
                 compact.replace(draft)
-            seal = _Seal(_builder(), _checksum(draft), version, gone)
+            seal = _Seal(builder(), _checksum(draft), version, gone)
             draft.replace(self.path)
             write_durably(self._seal, " ".join(seal).encode())
         except (OSError, duckdb.OperationalError, duckdb.FatalException) as error:
@@ -119,17 +124,17 @@ class Database:
         db = _attach(Path(":memory:"), "TYPE duckdb")
         version = self._update(db, new=True)
         with self._opening:
-            self._snapshot, self._seen = Snapshot(db, self._suites(), version, self._journal.home), self._stamp()
+            self._snapshot, self._seen = Snapshot(db, self.suites(), version, self._journal.home), self._stamp()
             return self._snapshot
 
     def _update(self, db: duckdb.DuckDBPyConnection, new: bool) -> str:
         state = replay(self._journal)
         fits.forget(self._journal.home)
         version = self._version()
-        build.update(db, self._journal, state, self._suites(), new=new)
+        build.update(db, self._journal, state, self.suites(), new=new)
         return version
 
-    def _suites(self) -> Suites:
+    def suites(self) -> Suites:
         """Load the suites. A mistake in the settings stops a command, but a running server keeps its old settings."""
         try:
             self._settings = settings.load_settings(self._journal.home)
@@ -139,7 +144,7 @@ class Database:
             log.warning("The settings stay as they were. %s", error)
         return load_suites(self._journal.home, self._settings)
 
-    def _edited_files(self) -> list[Path]:
+    def edited_files(self) -> list[Path]:
         home = self._journal.home
         return [*(home / name for name in (settings.FILE, *settings.named_files(home))), *suite_files(home)]
 
@@ -147,7 +152,7 @@ class Database:
         """Return the seal if the database file is intact, was built by this code, and has `version` (if given)."""
         try:
             seal = _Seal(*self._seal.read_text(encoding="ascii").split())
-            current = version in (None, seal.version) and seal.builder == _builder()
+            current = version in (None, seal.version) and seal.builder == builder()
             return seal if current and seal.checksum == _checksum(self.path) else None
         except (OSError, TypeError, ValueError):
             return None
@@ -155,12 +160,12 @@ class Database:
     def _version(self) -> str:
         root = self._journal.root
         records = [(name, file_stamp(f"{root}/{name}")[1:]) for name in self._journal.names("board", "payloads")]
-        return digest(repr(records + [(path.name, file_stamp(path)[1:]) for path in self._edited_files()]))
+        return digest(repr(records + [(path.name, file_stamp(path)[1:]) for path in self.edited_files()]))
 
     def _stamp(self) -> object:
         """Return a value that changes whenever the version may have. It is cheap enough for every request."""
         root = self._journal.root
-        return [file_stamp(p) for p in (self.path, root / "board", root / "payloads", *self._edited_files())]
+        return [file_stamp(p) for p in (self.path, root / "board", root / "payloads", *self.edited_files())]
 
 
 def _attach(path: Path, option: str) -> duckdb.DuckDBPyConnection:
@@ -183,7 +188,7 @@ def _checksum(path: Path) -> str:
 
 
 @cache
-def _builder() -> str:
+def builder() -> str:
     """Return a digest of DuckDB's version, the starter data and the code, so that changing any re-scores the board."""
     folders = ("suites", "readers", "scoring", "sources", "store")
     code = [*PACKAGE.glob("*.py"), *(path for folder in folders for path in (PACKAGE / folder).rglob("*.py"))]

@@ -1,27 +1,29 @@
 """Which records and files of a home may be published, given the suites that its settings show."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from pathlib import Path
-
-import msgspec
 
 from leaderboard.readers.locations import shown, without_locations
 from leaderboard.records import CATALOGUES, AnswersPayload, Questions, Run, Runs
 from leaderboard.scoring.matching import Contents
 from leaderboard.store import home_files, releases
 from leaderboard.store.build import aliased
-from leaderboard.store.events import Action, Aliased, Described, Imported, Item, Marked, Removed, State, replay
-from leaderboard.store.journal import Damaged, Journal, payload_name
+from leaderboard.store.events import (
+    Action,
+    Aliased,
+    Described,
+    Imported,
+    Item,
+    Marked,
+    Removed,
+    State,
+    queue_events,
+    replay,
+)
+from leaderboard.store.journal import Journal, payload_name
 from leaderboard.suites import Suite
 from leaderboard.suites.files import load_suites
 from leaderboard.text import slug
-
-
-class _QueueEvent(msgspec.Struct):
-    request: str
-    suite: str | None = None
-    """Set only on a submission event."""
 
 
 class Disclosure:
@@ -113,10 +115,7 @@ class Disclosure:
         return True
 
     def _queue_events(self) -> list[str]:
-        events = {}
-        for name in self._journal.names("queue"):
-            with suppress(Damaged):
-                events[name] = msgspec.convert(msgspec.json.decode(self._journal.read(name))["data"], _QueueEvent)
+        events = queue_events(self._journal)
         public = {event.request for event in events.values() if event.suite in self._shown_keys}
         return [name for name, event in events.items() if event.request in public]
 

@@ -2,12 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, Literal, NamedTuple
 
-from leaderboard.records import Record
-from leaderboard.store.journal import Journal, payload_name
+import msgspec
+
+from leaderboard.records import Model, Record, Run, Runs
+from leaderboard.store.journal import Damaged, Journal, payload_name
 
 Via = Literal["file", "hub", "first-run"]
 """How an import came. A first-run download replaces only the starter."""
@@ -56,9 +59,16 @@ class Purged(Record, frozen=True, tag="purge", tag_field="action"):
     """Digests of the entry's names, so that purging it a second time is not an error."""
     by: str = ""
     events: tuple[str, ...] = ()
-    """The names of the purged entry's `describe` events, which are deleted too."""
+    """The names of the events that name the purged entry, which are deleted too."""
     jobs: tuple[str, ...] = ()
     """Entry ids and digests of folder names, which identify the job folders to delete."""
+    originals: tuple[str, ...] = ()
+    """The runs' original ids, by which a release that was made before a rename knows them."""
+
+    @property
+    def is_asked_for(self) -> bool:
+        """Whether someone purged an entry. A rename also deletes runs, but it leaves their jobs and their releases."""
+        return bool(self.jobs)
 
 
 class Split(Record, frozen=True, tag="split", tag_field="action"):
@@ -93,6 +103,22 @@ class Described(Record, frozen=True, tag="describe", tag_field="action"):
 
 
 Action = Imported | Removed | Purged | Split | Marked | Aliased | Described
+
+
+class QueueEvent(msgspec.Struct):
+    """What the store needs to know of an event of the queue. Only a submission has a suite and a model."""
+
+    request: str
+    suite: str | None = None
+    model: Model | None = None
+
+
+def queue_events(journal: Journal) -> dict[str, QueueEvent]:
+    events = {}
+    for name in journal.names("queue"):
+        with suppress(Damaged):
+            events[name] = msgspec.convert(msgspec.json.decode(journal.read(name))["data"], QueueEvent)
+    return events
 
 
 class Dated(NamedTuple):
@@ -168,6 +194,12 @@ def replay(journal: Journal) -> State:
         if any(not lost.isdisjoint(item.ids) for item in sync.items):
             state.refetch.update(sync.fetched)
     return state
+
+
+def stored_runs(journal: Journal, state: State) -> dict[str, Run]:
+    """Return the runs that are on the board, by id."""
+    loaded = (journal.load(payload, Runs).runs for payload in dict.fromkeys(state.runs.values()))
+    return {key: run for runs in loaded for run in runs if (key := run.id) in state.runs}
 
 
 def intact_payload(journal: Journal, state: State, run: str) -> str | None:

@@ -194,7 +194,7 @@ class Journal:
 
     def _sweep(self) -> None:
         """Delete temporary files left by a killed process. They are written under the lock, so none is in use."""
-        for folder in (self.home, self.root, *(self.root / name for name in _FOLDERS)):
+        for folder in (self.home, self.home / "releases", self.root, *(self.root / name for name in _FOLDERS)):
             with suppress(OSError):
                 for name in filter(_DRAFT.fullmatch, os.listdir(folder)):  # noqa: PTH208
                     (folder / name).unlink()
@@ -236,19 +236,21 @@ def file_stamp(path: str | Path) -> tuple[int, ...]:
     return status.st_ino, status.st_size, status.st_mtime_ns
 
 
-def write_durably(path: Path, content: bytes, flush: bool = True) -> None:
+def write_durably(path: Path, content: bytes, flush: bool = True, drafts: Path | None = None) -> None:
     """Write a file atomically: after a crash, it has either the old content or all of the new.
 
-    Without `flush`, this holds for a killed process but not for a power cut. That is enough for a copy.
+    Without `flush`, this holds for a killed process but not for a power cut. That is enough for a copy. The
+    content is first written in the folder `drafts`, or else beside the file.
     """
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    draft = (drafts or path.parent) / f".{uuid.uuid4().hex}.tmp"
+    draft.parent.mkdir(parents=True, exist_ok=True)
     try:
         with draft.open("wb") as stream:
             stream.write(content)
             stream.flush()
             if flush:
                 os.fsync(stream.fileno())
+        path.parent.mkdir(parents=True, exist_ok=True)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

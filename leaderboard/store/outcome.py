@@ -4,6 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import product
 
+from msgspec.structs import replace
+
 from leaderboard.analysis.names import suggestions
 from leaderboard.analysis.report import Document, no_fit
 from leaderboard.errors import LeaderboardError
@@ -64,6 +66,10 @@ def describe(before: Snapshot, after: Snapshot, batch: Batch, new: Sequence[Item
         messages.append("Nothing changed: all of that is already on the board.")
     totals = {key: now[key, "published"] + now[key, "local"] for key in after.suites}
     return Outcome(changed, totals, [*messages, *batch.notes])
+
+
+def unchanged(snapshot: Snapshot, reason: str) -> Outcome:
+    return replace(describe(snapshot, snapshot, Batch()), messages=[f"There is nothing to import. {reason}"])
 
 
 def _feeds_epoch(item: Item, suites: Suites) -> bool:

@@ -3,17 +3,20 @@
 A purge is a single event. What to delete follows from the events, so any machine can finish a purge at any time.
 """
 
+import os
 import shutil
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
+
 from leaderboard.readers.model_args import stamp_in
 from leaderboard.records import Run, Runs
 from leaderboard.store import releases
-from leaderboard.store.events import Action, Described, Imported, Item, Purged, Split
-from leaderboard.store.journal import RECORD_NAME, Journal, payload_name
+from leaderboard.store.events import Action, Aliased, Described, Imported, Item, Marked, Purged, Split, queue_events
+from leaderboard.store.journal import RECORD_NAME, Journal, payload_name, write_durably
 from leaderboard.store.writes import run_item
 from leaderboard.text import digest
 
@@ -55,6 +58,20 @@ def jobs_of(home: Path, entry: str, runs: Sequence[Run]) -> tuple[str, ...]:
     return tuple(sorted({entry, *(digest(file.relative_to(home).parts[1]) for file in files)}))
 
 
+def events_that_name(journal: Journal, names: set[str], entry: str) -> tuple[str, ...]:
+    """Return the marks, aliases and queue events that are about an entry, or about these case-folded names."""
+    events = []
+    for name, _, action in journal.events("board", Action):
+        match action:
+            case Marked(target=target) if target == entry or target.casefold() in names:
+                events.append(name)
+            case Aliased(name=alias, model=model) if not names.isdisjoint({alias.casefold(), (model or "").casefold()}):
+                events.append(name)
+    queued = queue_events(journal)
+    requests = {event.request for event in queued.values() if event.model and event.model.name.casefold() in names}
+    return (*events, *(name for name, event in queued.items() if event.request in requests))
+
+
 def _descriptions(journal: Journal) -> set[str]:
     """Return the `describe` events of entries that were later purged. They hold the entry's name and notes."""
     by_entry: dict[str, set[str]] = defaultdict(set)
@@ -68,13 +85,39 @@ def _descriptions(journal: Journal) -> set[str]:
 
 
 def _delete_jobs(journal: Journal) -> None:
-    """Delete the job folders of purged entries. A folder changed after the purge is a new evaluation, and stays."""
+    """Delete the job folders of purged entries, and the Slurm scripts that ran them.
+
+    A folder that was changed after the purge is a new evaluation, and stays.
+    """
     events = journal.events("board", Action)
     times = {job: time.timestamp() for _, time, action in events if isinstance(action, Purged) for job in action.jobs}
-    for folder in (journal.home / "jobs").glob("[!.]*") if times else ():
-        purged_at = max(times.get(key, 0) for key in (digest(folder.name), *folder.name.split("-")[-2:]))
-        if folder.stat().st_mtime < purged_at:
+    if not times:
+        return
+
+    def is_purged(job: str, file: Path) -> bool:
+        return file.stat().st_mtime < max(times.get(key, 0) for key in (digest(job), *job.split("-")[-2:]))
+
+    for listed in (journal.home / "jobs/.slurm").glob("*/keys.json"):
+        keys = msgspec.json.decode(listed.read_bytes(), type=list[str])
+        if gone := [at for at, key in enumerate(keys) if key and is_purged(key.partition("/")[0], listed)]:
+            _delete_from_array(listed, keys, gone)
+    for folder in (journal.home / "jobs").glob("[!.]*"):
+        if is_purged(folder.name, folder):
             shutil.rmtree(folder, ignore_errors=True)
+
+
+def _delete_from_array(listed: Path, keys: list[str], gone: list[int]) -> None:
+    """Delete some jobs of a Slurm array. Its other jobs may still be waiting, so they keep their files and places."""
+    left = ["" if at in gone else key for at, key in enumerate(keys)]
+    if not any(left):
+        shutil.rmtree(listed.parent, ignore_errors=True)
+        return
+    for file in listed.parent.glob("[0-9]*_*"):
+        if (index := file.name.split("_")[1]).isdecimal() and int(index) in gone:
+            file.unlink()
+    before = listed.stat()
+    write_durably(listed, msgspec.json.encode(left))
+    os.utime(listed, ns=(before.st_atime_ns, before.st_mtime_ns))
 
 
 def _payloads_to_delete(journal: Journal) -> _Doomed:

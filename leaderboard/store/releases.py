@@ -1,8 +1,10 @@
 """Releases: a suite's standings, frozen in a file of the home so that a paper can cite them."""
 
+import logging
 import re
 from collections.abc import Collection
 from datetime import datetime
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +15,12 @@ from leaderboard.errors import LeaderboardError
 from leaderboard.store.events import Purged
 from leaderboard.store.journal import write_durably
 from leaderboard.suites import Suite
-from leaderboard.suites.files import suite_files
 from leaderboard.text import clean
 
 FOLDER = "releases"
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,59}")
+
+log = logging.getLogger(__name__)
 
 
 class Release(msgspec.Struct, frozen=True):
@@ -33,7 +36,7 @@ class Release(msgspec.Struct, frozen=True):
     labels: list[str]
     """Each row's display name, including whatever distinguishes it from rows with the same name."""
     runs: list[list[str]]
-    """The ids of each row's runs, by which a purge finds a row whose entry has since been renamed."""
+    """The ids and original ids of each row's runs, by which a purge finds a row whose entry has since been renamed."""
     withdrawn: int = 0
     """How many rows have been purged. The others keep their ranks."""
 
@@ -49,45 +52,76 @@ def save_new(home: Path, release: Release) -> Path:
     # An unbounded benchmark's limits are wider than a suite's may be when it is read.
     limited = {k: replace(b, min=-1e12, max=1e12) if b.unbounded else b for k, b in release.suite.benchmarks.items()}
     storable = replace(release, suite=replace(release.suite, benchmarks=limited))
-    return _save(home / FOLDER / f"{release.name}.json", storable)
+    return _save(home, storable)
 
 
 def load(path: Path) -> Release:
     try:
-        return replace(msgspec.json.decode(path.read_bytes(), type=Release), name=path.stem)
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        release = msgspec.json.decode(path.read_bytes(), type=Release)
+        lengths = {len(release.labels), len(release.runs), *map(len, release.table.values())}
+        if len(lengths) > 1 or not release.table.keys() >= {"id", "model", "source"}:
+            raise msgspec.DecodeError("its table is not whole")
+    except (msgspec.DecodeError, UnicodeDecodeError, OSError) as error:
         raise LeaderboardError(f"{path} is damaged ({error}). Restore it from git or a backup.") from None
+    return replace(release, name=path.stem)
 
 
 def every(home: Path) -> list[Release]:
-    """Return all releases, newest first."""
-    return sorted(map(load, _paths(home)), key=lambda release: release.time, reverse=True)
+    """Return all releases, newest first. A damaged one is left out, with a warning."""
+    loaded = []
+    for path in _paths(home):
+        try:
+            loaded.append(load(path))
+        except LeaderboardError as error:
+            _warn_once(f"{error} Until then, it is left out.")
+    return sorted(loaded, key=lambda release: release.time, reverse=True)
+
+
+@cache
+def _warn_once(message: str) -> None:
+    log.warning(message)
 
 
 def published(home: Path, shown: Collection[str]) -> list[Release]:
-    """Return the releases, except those of hidden suites. A release stays public if its suite's file is deleted."""
-    hidden = {path.stem for path in suite_files(home)} - set(shown)
-    return [release for release in every(home) if release.suite.key not in hidden]
+    """Return the releases of the suites that visitors see."""
+    return [release for release in every(home) if release.suite.key in shown]
 
 
 def purge(home: Path, purges: Collection[tuple[datetime, Purged]]) -> None:
-    """Take each purged entry out of the releases that were made before its purge."""
-    for release in every(home) if purges else ():
-        later = [event for time, event in purges if time > release.time]
-        entries, runs = {event.entry for event in later}, {run for event in later for run in event.runs}
+    """Take each entry whose purge was asked for out of the releases that were made before that."""
+    asked = [(time, event) for time, event in purges if event.is_asked_for]
+    for release in every(home) if asked else ():
+        later = [event for time, event in asked if time > release.time]
+        entries = {event.entry for event in later}
+        runs = {run for event in later for run in (*event.runs, *event.originals)}
         rows = enumerate(zip(release.table["id"], release.runs, strict=True))
         kept = [at for at, (entry, own) in rows if entry not in entries and runs.isdisjoint(own)]
-        if gone := len(release.runs) - len(kept):
-            table = {name: [values[at] for at in kept] for name, values in release.table.items()}
-            labels, own = [release.labels[at] for at in kept], [release.runs[at] for at in kept]
-            shorter = replace(release, table=table, labels=labels, runs=own, withdrawn=release.withdrawn + gone)
-            _save(home / FOLDER / f"{release.name}.json", shorter)
+        if len(kept) < len(release.runs):
+            _save(home, with_only(release, kept))
+            (home / FOLDER / f"{release.name}.json.replaced").unlink(missing_ok=True)
+
+
+def with_only(release: Release, rows: list[int]) -> Release:
+    """Return the release after a purge that leaves these rows."""
+    return replace(
+        release,
+        table={name: [values[at] for at in rows] for name, values in release.table.items()},
+        labels=[release.labels[at] for at in rows],
+        runs=[release.runs[at] for at in rows],
+        withdrawn=release.withdrawn + len(release.runs) - len(rows),
+    )
+
+
+def encode(release: Release) -> bytes:
+    return msgspec.json.encode(release) + b"\n"
 
 
 def _paths(home: Path) -> list[Path]:
     return [path for path in sorted((home / FOLDER).glob("*.json")) if NAME.fullmatch(path.stem)]
 
 
-def _save(path: Path, release: Release) -> Path:
-    write_durably(path, msgspec.json.encode(release) + b"\n")
+def _save(home: Path, release: Release) -> Path:
+    """The draft is written among the records, which git ignores and the next writer sweeps."""
+    path = home / FOLDER / f"{release.name}.json"
+    write_durably(path, encode(release), drafts=home / "records")
     return path

@@ -7,7 +7,18 @@ from leaderboard.errors import LeaderboardError
 from leaderboard.records import AnswersPayload, Payload, Runs
 from leaderboard.scoring.entries import Entry
 from leaderboard.store import purges, releases
-from leaderboard.store.events import Action, Imported, Purged, Removed, Split, State, intact_payload, replay
+from leaderboard.store.build import aliased
+from leaderboard.store.events import (
+    Action,
+    Imported,
+    Purged,
+    Removed,
+    Split,
+    State,
+    intact_payload,
+    replay,
+    stored_runs,
+)
 from leaderboard.store.journal import Damaged, Journal
 from leaderboard.store.snapshot import Snapshot
 from leaderboard.text import clean, digest
@@ -36,7 +47,7 @@ def purge(
     else:
         if entry.source == "local":
             event = purge_event(journal, state, entry.id, entry.label, _own_runs(snapshot, suite, entry), by)
-            return entry.label, _with_jobs(journal, state, event)
+            return entry.label, _asked_for(journal, snapshot, state, event, entry.model.name)
         repeated = False
         refusal = LeaderboardError(
             f"{entry.label} is a row of the published table, which is kept whole. Remove it without --purge."
@@ -49,16 +60,29 @@ def purge(
         lines = (f"  {key}  {label}" for key, label in removed.items())
         raise LeaderboardError("\n".join([f"'{clean(name)}' is {len(removed)} removed entries. Give one id:", *lines]))
     for key, label in removed.items():
-        return label, _with_jobs(journal, state, purge_event(journal, state, key, label, (), by))
+        return label, _asked_for(journal, snapshot, state, purge_event(journal, state, key, label, (), by), label)
     if stale or not repeated:  # on a stale board, the entry may have been imported again since
         raise refusal
     return clean(name), None
 
 
-def _with_jobs(journal: Journal, state: State, event: Purged) -> Purged:
+def _asked_for(journal: Journal, snapshot: Snapshot, state: State, event: Purged, name: str) -> Purged:
+    """Return the event with all else that a purge deletes: jobs, rows of releases, flags, aliases and requests."""
     payloads = {payload for run in event.runs if (payload := intact_payload(journal, state, run))}
     runs = [run for payload in payloads for run in journal.load(payload, Runs).runs if run.id in event.runs]
-    return replace(event, jobs=purges.jobs_of(journal.home, event.entry, runs))
+    others = [run for key, run in stored_runs(journal, state).items() if key not in event.runs]
+    names = {known.casefold() for run in runs for known in run.model.names} | {name.casefold()}
+    names -= {
+        known.casefold() for run in others for known in (*run.model.names, aliased(run, state.aliases).model.name)
+    }
+    sql = "SELECT lower(model) FROM store.entries WHERE source = 'published' AND list_contains(?, lower(model))"
+    names -= {published for (published,) in snapshot.query(sql, [[*names, ""]])}
+    return replace(
+        event,
+        jobs=purges.jobs_of(journal.home, event.entry, runs),
+        events=purges.events_that_name(journal, names, event.entry),
+        originals=tuple(sorted({run.original_id for run in runs} - {run.original_id for run in others})),
+    )
 
 
 def _own_runs(snapshot: Snapshot, suite: str, entry: Entry) -> tuple[str, ...]:

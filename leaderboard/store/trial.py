@@ -1,4 +1,4 @@
-"""Trying an import on a copy of a home, to learn what it would change."""
+"""Building a board in a copy of a home, to learn what a change would do."""
 
 import shutil
 import tempfile
@@ -6,31 +6,35 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from leaderboard.store import home_files
+from leaderboard.store import home_files, repository
 from leaderboard.store.journal import Journal
-from leaderboard.store.snapshot import Snapshot
+from leaderboard.store.repository import curation_file, results_folder
+from leaderboard.text import digest
 
 
 @contextmanager
-def copied(journal: Journal) -> Iterator[Path]:
-    """Yield a temporary copy of the home. The database is copied too, to avoid a rebuild."""
-    with tempfile.TemporaryDirectory(prefix="leaderboard-trial-") as folder:
-        records = (f"records/{name}" for name in journal.names("board", "payloads"))
-        for name in (*records, *home_files.read(journal.home), "board.duckdb", "board.seal"):
-            if (journal.home / name).is_file():
+def copied(home: Path, *, with_records: bool, with_results: bool) -> Iterator[Path]:
+    """Yield a temporary copy of a home. With the records comes the database, to avoid a rebuild."""
+    names = [name for name in home_files.read(home) if not name.startswith(("tokens/", "releases/"))]
+    if with_records:
+        names += [f"records/{name}" for name in Journal(home).names("board", "payloads")]
+        names += [repository.CACHE, "board.duckdb", "board.seal"]
+    if with_results:
+        names += [".gitignore", curation_file.FILE, curation_file.OLD_WORKFLOW]
+        names += [path.relative_to(home).as_posix() for path in results_folder.files(home)]
+    with tempfile.TemporaryDirectory(prefix=_prefix(home)) as folder:
+        for name in names:
+            if (home / name).is_file():
                 Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copy2(journal.home / name, Path(folder, name))
+                shutil.copy2(home / name, Path(folder, name))
         yield Path(folder)
 
 
-def changed_entries(before: Snapshot, after: Snapshot) -> list[str]:
-    """Return the names of the local entries that changed or are gone, and of new ones that look like an old one."""
-    sql = "SELECT model, * EXCLUDE (unit) FROM store.entries WHERE source = 'local'"
-    changed = {row[0] for row in set(before.query(sql)) - set(after.query(sql))}
-    sql = "SELECT id, model, precision, step, coalesce(chat_template, false) FROM store.entries WHERE source = 'local'"
-    old = set(before.query(sql))
-    for entry, model, precision, *set_up in set(after.query(sql)) - old:
-        namesakes = (row for row in old if row[1].casefold() == model.casefold() and row[0] != entry)
-        if any(list(row[3:]) == set_up and (row[2] == precision or None in (row[2], precision)) for row in namesakes):
-            changed.add(model)
-    return sorted(changed)
+def delete_leftovers(home: Path) -> None:
+    """Delete the copies of this home that a killed process left."""
+    for folder in Path(tempfile.gettempdir()).glob(f"{_prefix(home)}*"):
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _prefix(home: Path) -> str:
+    return f"leaderboard-trial-{digest(str(home.resolve()), 8)}-"

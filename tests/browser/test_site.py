@@ -76,7 +76,7 @@ def test_folders_pasted_tables_baselines_and_compare_with_a_runtime_that_loads_o
         page.keyboard.press("Enter")
         expect(report).to_contain_text(re.compile("mine.*Against microsoft/phi-4", re.DOTALL))
         page.get_by_role("button", name="Add to Compare").click()
-        expect(page.locator(".chip")).to_contain_text(["mine (yours)", "microsoft/phi-4"])
+        expect(page.locator(".chip")).to_contain_text(["microsoft/phi-4", "mine (yours)"])
         expect(page.locator(".errorbar").first).to_be_attached()
 
         page.get_by_role("tab", name="Rank my model").click()

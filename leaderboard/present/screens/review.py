@@ -1,7 +1,7 @@
 """The review of a submission, for its pull request."""
 
 from leaderboard.analysis.report import RunReport
-from leaderboard.analysis.review import Review
+from leaderboard.analysis.review import Change, Review
 from leaderboard.present import phrases, tables
 from leaderboard.present.blocks import Block, Cause, Section, Text, present, section, text
 from leaderboard.present.screens import parts
@@ -16,28 +16,28 @@ def review_screen(suite: Suite, review: Review) -> list[Block]:
     for objection in review.objections:
         messages.setdefault(objection.code, []).append(f"{objection.model}: {objection.message}")
     fixes = [Cause(code, "blocking", "", parts.first_few(own)) for code, own in messages.items()]
-    effects = (Text(message.strip(), "muted") for message in review.messages if _is_a_change(review, message))
+    effects = [*dict.fromkeys(map(_change, review.changes)), *review.messages] if review.accepted else []
     return present(
         [
             section(f"{verdict}: {suite.name}", Text(_summary(review, runs)), section("What to fix", *fixes)),
             *(_run(suite, run) for run in runs),
-            section("What an import would change", *effects),
+            section("What would change", *(Text(effect) for effect in effects)),
         ]
     )
 
 
 def _summary(review: Review, runs: list[RunReport]) -> str:
-    if review.accepted and not review.report:
+    if review.accepted and not runs:
         return "There is nothing to fix."
     if review.accepted:
         return f"{count(len(runs), 'entry', 'entries')} passed every check."
     return "Fix what is listed here, and submit the files again."
 
 
-def _is_a_change(review: Review, message: str) -> bool:
-    """Return whether to show an import message. A rejected submission shows them only if it would change an entry."""
-    is_wanted = review.accepted or any(objection.code == "changes-entry" for objection in review.objections)
-    return is_wanted and "leaderboard show" not in message
+def _change(change: Change) -> str:
+    if change.kind == "changed":
+        return f"{change.model} changes in {change.what}."
+    return f"{change.model} is {change.kind}."
 
 
 def _run(suite: Suite, run: RunReport) -> Section:

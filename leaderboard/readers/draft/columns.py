@@ -42,9 +42,17 @@ def add_benchmarks(draft: Draft, runs: Sequence[Run], suites: Suites, keys: Keys
 def add_drafted(draft: Draft, table: Draft, keys: Keys) -> None:
     """Add a table's benchmarks to a draft of tasks. A column that is named for one of those tasks feeds it."""
     for key, benchmark in table.benchmarks.items():
-        if key not in keys.used:
+        same = next((other for other in draft.benchmarks.values() if _is_the_same_test(benchmark, other)), None)
+        if same and key not in keys.used:
+            draft.add(replace(same, columns=(*many(same.columns), key)))
+        elif key not in keys.used:
             keys.used.add(key)
             draft.add(benchmark, *table.comments[key])
+
+
+def _is_the_same_test(column: Benchmark, drafted: Benchmark) -> bool:
+    has_its_task = not set(many(column.task)).isdisjoint(many(drafted.task))
+    return has_its_task and column.shots in (None, drafted.shots) and column.parts.keys() == drafted.parts.keys()
 
 
 def _known(title: str, shots: int | None, suites: Suites, titles: list[str]) -> Benchmark | None:

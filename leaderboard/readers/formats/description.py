@@ -1,5 +1,6 @@
 """Parsing an entry's description, from the `describe` command or from an entry.toml beside the results."""
 
+import json
 import re
 import tomllib
 from collections.abc import Mapping
@@ -41,6 +42,17 @@ def values(given: Mapping[str, object]) -> Values:
         raise LeaderboardError(f"There is no key '{unknown[0]}'. Choose from {listing(DESCRIBABLE, 12)}.")
     texts = {key: _text(value) for key, value in given.items()}
     return {DESCRIBABLE[key]: _value(key, text) if text else None for key, text in texts.items()}
+
+
+def as_written(described: Values) -> dict[str, str | int | float]:
+    """Return values under the keys that a file has them under. This is the reverse of `values`."""
+    keys = {field: key for key, field in DESCRIBABLE.items()}
+    return {keys[field]: "" if value is None else value for field, value in described.items()}
+
+
+def to_toml(described: Values, name: str = "") -> bytes:
+    lines = ({"name": name} if name else {}) | as_written(described)
+    return "".join(f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in lines.items()).encode()
 
 
 def _text(value: object) -> str:

@@ -44,14 +44,19 @@ def digests(task: Mapping[str, Any], results: Mapping[str, Any], shots: int | No
     settings = {key: value for key, value in task.items() if key not in _HARMLESS and key not in _CHECKED_ELSEWHERE}
     settings |= {
         "dataset_path": _local_dataset(task),
-        "dataset_kwargs": _dataset_arguments(task),
         "fewshot_split": _source_of_examples(task) if shots else None,
-        "fewshot_config": _choice_of_examples(task) if shots else None,
-        "metric_list": _metric_options(task),
-        "generation_kwargs": _generation_options(task, results),
         "max_seq_lengths": mapping(task.get("metadata")).get("max_seq_lengths"),
         "system_instruction": results.get("system_instruction"),
     }
+    sections = {
+        "dataset_kwargs": _dataset_arguments(task),
+        "fewshot_config": _choice_of_examples(task) if shots else {},
+        "metric_list": _metric_options(task),
+        "generation_kwargs": _generation_options(task, results),
+    }
+    for section, options in sections.items():
+        settings.pop(section, None)
+        settings |= {f"{section}.{key}": value for key, value in options.items()}
     return {_name(key): _digest(value) for key, value in sorted(settings.items()) if _is_set(key, value)}
 
 
@@ -60,7 +65,7 @@ def _is_set(key: str, value: object) -> bool:
 
 
 def _name(key: str) -> str:
-    return key if re.fullmatch(r"[a-z_]{1,30}", key) else f"setting_{digest(key, 4)}"
+    return key if re.fullmatch(r"[a-z_.]{1,60}", key) else f"setting_{digest(key, 4)}"
 
 
 def _local_dataset(task: Mapping[str, Any]) -> str | None:
@@ -104,17 +109,17 @@ def _choice_of_examples(task: Mapping[str, Any]) -> dict[str, object]:
     return options
 
 
-def _metric_options(task: Mapping[str, Any]) -> list[object]:
-    """Return the metrics that have options. Reporting one more plain metric changes no score."""
-    listed, metrics = task.get("metric_list"), list[object]()
+def _metric_options(task: Mapping[str, Any]) -> dict[str, object]:
+    """Return each option's values, by metric. Reporting one more plain metric changes no score."""
+    listed, options = task.get("metric_list"), dict[str, dict[str, object]]()
     for metric in map(mapping, listed if isinstance(listed, list) else ()):
-        name = metric.get("metric")
-        options = {k: v for k, v in metric.items() if k not in ("metric", "higher_is_better") and _is_set(k, v)}
-        if options.get("aggregation") in (*_USUAL_AGGREGATIONS, name):
-            options.pop("aggregation", None)
-        if options or "\n" in str(name):
-            metrics.append([name, options])
-    return metrics
+        name = str(_plain(metric.get("metric")))
+        for key, value in metric.items():
+            is_plain_name = key == "metric" and "\n" not in name
+            is_usual = key == "aggregation" and value in (*_USUAL_AGGREGATIONS, name)
+            if key != "higher_is_better" and _is_set(key, value) and not (is_plain_name or is_usual):
+                options.setdefault(key, {})[name] = value
+    return dict(options)
 
 
 def _generation_options(task: Mapping[str, Any], results: Mapping[str, Any]) -> dict[str, object]:

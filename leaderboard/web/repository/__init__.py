@@ -2,7 +2,6 @@
 
 import json
 import re
-import shlex
 import shutil
 import subprocess
 from importlib import metadata
@@ -12,12 +11,15 @@ from urllib.request import url2pathname
 
 import jinja2
 
-from leaderboard.errors import LeaderboardError
 from leaderboard.harness.commands import reproduce
-from leaderboard.readers.archive import is_visible
+from leaderboard.readers import cleaning, read_inputs
+from leaderboard.records import Scale
+from leaderboard.scoring.entries import fitting_entries
+from leaderboard.store.repository import results_folder
 from leaderboard.suites import Suite
+from leaderboard.suites.files import load_suites
 
-RESULTS = "results"
+DRAFT = ".leaderboard-init"
 PLACEHOLDER = "git+https://github.invalid/OWNER/REPOSITORY@COMMIT"
 _PACKAGE = "llm-leaderboard"
 _FILES = {
@@ -31,11 +33,9 @@ _FILES = {
     "publish.yml": ".github/workflows/publish.yml",
 }
 """Where each template goes."""
-_NOT_RESULTS = (".safetensors", ".bin", ".pt", ".pth", ".gguf", ".onnx")
 
 
-def write(home: Path, suite: Suite, options: list[str]) -> None:
-    """`options` are those that every import of this board needs."""
+def write(home: Path, suite: Suite) -> None:
     loader = jinja2.FileSystemLoader(Path(__file__).with_name("templates"))
     # GitHub's workflows and their shell scripts use Jinja's own braces.
     environment = jinja2.Environment(
@@ -50,7 +50,6 @@ def write(home: Path, suite: Suite, options: list[str]) -> None:
     values = {
         "suite": suite,
         "title": json.dumps(suite.name[:80], ensure_ascii=False),
-        "options": "".join(f" {shlex.quote(option)}" for option in options),
         "commands": reproduce(suite, suite.benchmarks)
         if any(b.shots is not None for b in suite.benchmarks.values())
         else [],
@@ -61,22 +60,35 @@ def write(home: Path, suite: Suite, options: list[str]) -> None:
         (home / name).write_text(environment.get_template(f"{template}.jinja").render(values), encoding="utf-8")
 
 
-def copy_results(paths: list[Path], target: Path) -> None:
-    """Copy results into a repository. Sample logs stay out, since they hold the text of a benchmark's questions."""
-    target.mkdir()
-    for path in paths:
-        files = [path] if path.is_file() else [file for file in sorted(path.rglob("*")) if file.is_file()]
-        base = path if path.is_dir() and len(paths) == 1 else path.resolve().parent
-        for file in files:
-            name = file.relative_to(base) if base == path else Path(path.resolve().name, file.relative_to(path))
-            if is_visible(name) and not file.name.startswith("samples_") and file.suffix not in _NOT_RESULTS:
-                copy = target / name
-                if copy.exists():  # as with a/results.json and b/results.json
-                    copy = target / path.resolve().parent.name / name
-                if copy.exists():
-                    raise LeaderboardError(f"{file}: another file has that name. Give the folder that holds them all.")
-                copy.parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(file, copy)
+def write_results(home: Path, key: str, paths: list[str], reader: str | None, scale: Scale | None) -> int:
+    """Write cleaned copies of the results, and return the number of entries that they give."""
+    suites = load_suites(home)
+    batch = read_inputs([*paths], suites, suites[key], reader=reader, scale=scale)
+    batch.require_whole()
+    (home / results_folder.NAME).mkdir()
+    for name, content in cleaning.cleaned_files(batch, suites).items():
+        path = home / results_folder.NAME / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+    return len(fitting_entries(suites[key], batch.runs))
+
+
+def move_into_place(source: Path, folder: Path) -> None:
+    """Copy a finished repository to a new or empty folder. If that fails, the folder stays as it was."""
+    folder = folder.resolve()
+    exists = folder.exists()
+    beside = folder / DRAFT if exists else folder.with_name(f"{DRAFT}-{folder.name}")
+    shutil.rmtree(beside, ignore_errors=True)  # left by a process that was killed
+    try:
+        beside.mkdir(parents=True)
+        for path in source.iterdir():
+            (shutil.copytree if path.is_dir() else shutil.copyfile)(path, beside / path.name)
+        if not exists:
+            beside.rename(folder)
+        for path in list(beside.glob("*")):
+            path.rename(folder / path.name)
+    finally:
+        shutil.rmtree(beside, ignore_errors=True)
 
 
 def requirement() -> str | None:

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import platformdirs
 
-from leaderboard.environment import PACKAGE, shipped
+from leaderboard.environment import PACKAGE, is_offline, shipped
 from leaderboard.errors import LeaderboardError
 from leaderboard.suites import known_tasks
 from leaderboard.text import clean
@@ -88,6 +88,11 @@ def pack(folder: Path, files: Files) -> dict[str, object]:
 def _download(pin: _Pin, folder: Path) -> None:
     program, *arguments = pin.command
     failure = f"The site's runtime needs {pin.file}"
+    if is_offline():
+        raise LeaderboardError(
+            f"{failure}, and {folder} lacks it. With HF_HUB_OFFLINE set, nothing is fetched. "
+            f"Run the command once without it. {_ADVICE}"
+        )
     if not (path := shutil.which(program)):
         raise LeaderboardError(f"{failure}, which npm fetches. Install Node.js with npm. {_ADVICE}")
     folder.mkdir(parents=True, exist_ok=True)
