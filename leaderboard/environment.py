@@ -14,8 +14,10 @@ def default_home() -> Path:
     if home := os.environ.get("LEADERBOARD_HOME"):
         return Path(home).expanduser()
     here = Path.cwd()
-    if is_repository(here) or (_has_a_board(here) and (here / "results").is_dir()):
+    if _has_a_board(here) and (here / "results").is_dir():
         return here
+    if repository := next(filter(is_repository, (here, *here.parents)), None):
+        return repository
     import platformdirs
 
     return platformdirs.user_data_path("llm-leaderboard", appauthor=False)

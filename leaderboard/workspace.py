@@ -352,7 +352,7 @@ class Workspace:
             identities.fit_to_stored(before, batch)
             if self.repository:
                 batch.mask_replaced_names()
-            renamed = renames.follow(self.journal, before, batch)
+            renamed = renames.of_masked(self.journal, batch) or renames.follow(self.journal, before, batch)
             items = writes.add(self.journal, batch, via, fetched, stale=not is_current)
             renames.retire(self.journal, renamed)
             if descriptions := curation.descriptions_by_run(batch):

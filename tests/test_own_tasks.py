@@ -231,3 +231,8 @@ def test_every_real_pair_is_compared_on_all_its_tasks(board, corpus):
         assert_raw_scores_are_the_files(compared.baseline.benchmarks, baseline)
         assert_raw_scores_are_the_files(compared.variants[0].entry.benchmarks, variant)
         assert compared.variants[0].benchmarks.keys() == compared.baseline.benchmarks.keys(), folder
+
+
+def test_results_without_a_finite_value_say_so():
+    with pytest.raises(leaderboard.LeaderboardError, match="NaN or infinite"):
+        leaderboard.score({"results": {"sums": {"mae,none": float("inf")}}, "n-shot": {"sums": 0}})

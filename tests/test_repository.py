@@ -89,6 +89,22 @@ def test_an_import_writes_a_cleaned_copy_with_its_description(repository, tmp_pa
     run(main, "review", main, clone)
 
 
+def test_a_name_given_after_an_import_replaces_the_earlier_one_everywhere(repository, tmp_path):
+    data = model_run("secret-lab/base", 0.9)
+    data["config"]["model_args"]["peft"] = "secret-lab/adapter"
+    run(repository, "import", save(tmp_path / "out/r.json", data).parent)
+    for name in ("anonymous/one", "anonymous/two"):
+        save(tmp_path / "out/entry.toml", f'name = "{name}"')
+        run(repository, "import", tmp_path / "out")
+        assert names(repository)[:2] == [name, "team3/model-3"]
+        assert "secret-lab" not in text_of(repository)
+
+
+def test_a_command_finds_the_repository_from_a_folder_inside_it(repository, monkeypatch):
+    monkeypatch.chdir(repository / "results/m0")
+    assert len(names("")) == 4
+
+
 def test_the_later_of_two_imported_tables_counts(repository, tmp_path):
     for score in (70, 40, 55):
         run(repository, "import", save(tmp_path / "t.csv", f"model,law raw\nacme/typed,{score}\n"))
@@ -220,6 +236,12 @@ def test_what_an_earlier_release_kept_only_in_records_goes_to_files(old, caplog)
     assert [path.parent.name[:16] for path in (old / "results/recovered").glob("*/*")] == ["only--in-records"]
     assert files < set((old / "results").rglob("*"))
     assert (old / "releases/v1.json").read_bytes() == frozen
+
+
+def test_an_earlier_release_is_published_without_a_replaced_name(old, tmp_path):
+    assert "merged_model" in (old / "releases/v1.json").read_text()
+    run(old, "site", tmp_path / "site", "--no-ranking")
+    assert "merged_model" not in text_of(tmp_path / "site")
 
 
 def test_an_earlier_releases_workflows_still_work(old):

@@ -240,7 +240,10 @@ def uploaded_entries(batch: Batch, suites: Suites, suite: Suite) -> list[Entry]:
         return entries
     reasons = [*batch.problems, *_unscored(batch, suite)] or [*batch.notes] or ["No results were given."]
     better = better_suite(batch, suites, suite)
-    if batch.runs and not better:
+    values = [value for run in batch.runs for task in run.tasks for value in task.metrics.values()]
+    if values and set(values) == {None}:
+        reasons.append("Every value in these results is NaN or infinite. Check lm-eval's log, and run it again.")
+    elif batch.runs and not better:
         reasons.append("`leaderboard rank FILE` scores results on their own tasks.")
     raise NothingToScore(reasons, better)
 

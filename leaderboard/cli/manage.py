@@ -132,6 +132,8 @@ def remove(
     if format == "json":
         print_json({"removed": name, "purged": purge})
     say(f"Removed {name}{', and deleted its records' if purge else '. Importing a file that has it brings it back'}.")
+    if purge:
+        say("A site that you wrote earlier still has it, so write and publish that again.")
     _say_to_commit(workspace)
 
 

@@ -14,12 +14,11 @@ _TELLING = {*NAMING, *_FILES, "tokenizer", "revision", "subfolder", "base_url"}
 
 
 def masked(run: Run) -> Run:
-    """Return the run without its model's earlier name, commit and files. Its entry keeps its id."""
+    """Return the run without its model's earlier name, base, commit and files. Its entry keeps its id."""
     model = in_series(run.model, [run])
     quantization = re.sub(rf"\b({'|'.join(_FILES)})=[^,]*", r"\1=FILE", model.quantization or "")
-    model = replace(
-        model, renamed_from=None, revision=None, quantization=quantization or None, checkpoint=FIXED_ID + run.model.id
-    )
+    model = replace(model, renamed_from=None, revision=None, base_model=None, quantization=quantization or None)
+    model = replace(model, checkpoint=FIXED_ID + run.model.id)
     return replace(
         run,
         model=model,

@@ -17,7 +17,7 @@ from leaderboard.records import IDENTITY, Answers, Attempt, Model, Run, Runs
 from leaderboard.scoring.entries import Entry
 from leaderboard.scoring.normalize import Average
 from leaderboard.store import removals
-from leaderboard.store.events import Described, Purged, replay
+from leaderboard.store.events import Described, Purged, replay, stored_runs
 from leaderboard.store.journal import Journal
 from leaderboard.store.snapshot import Snapshot
 
@@ -39,6 +39,23 @@ def follow(journal: Journal, snapshot: Snapshot, batch: Batch) -> list[Rename]:
     The batch gains the other runs of each entry that it renames. A run that was renamed earlier gets its current name.
     """
     return [*_relabelled(journal, snapshot, batch), *_renamed(journal, snapshot, batch)]
+
+
+def of_masked(journal: Journal, batch: Batch) -> list[Rename]:
+    """Return the renames of stored runs that the batch has under the name of an entry.toml.
+
+    A masked run no longer says what it was called, so only its original id ties it to the stored one.
+    """
+    masked = {run.original_id: run.model for run in batch.runs if run.model.is_masked}
+    stored = stored_runs(journal, replay(journal)).values() if masked else ()
+    renames: dict[str, Rename] = {}
+    for old in stored:
+        if (new := masked.get(old.original_id)) and new.name != old.model.name and old.model.id not in renames:
+            own = [run for run in stored if run.model.id == old.model.id]
+            moved = tuple(run.id for run in own if run.original_id in masked)
+            renames[old.model.id] = Rename(old.model, new, moved, is_whole=len(moved) == len(own))
+            batch.notes.append(f"{old.model.name} is now called {new.name}.")
+    return list(renames.values())
 
 
 def _relabelled(journal: Journal, snapshot: Snapshot, batch: Batch) -> list[Rename]:

@@ -40,9 +40,19 @@ def _page(release: Release, settings: Settings) -> bytes:
     ).encode()
 
 
+def _public(release: Release) -> Release:
+    """Return the release without the ids of its runs, and without what tells which model was given another name."""
+    table = dict(release.table)
+    for name in ("renamed_from", "revision") if "renamed_from" in table else ():
+        table[name] = [
+            None if old else value for old, value in zip(release.table["renamed_from"], table[name], strict=True)
+        ]
+    return replace(release, runs=[], table=table)
+
+
 FORMATS: dict[str, tuple[str, Callable[[Release, Settings], bytes]]] = {
     "html": ("text/html", _page),
-    "csv": ("text/csv", lambda release, _: export.as_csv(release.table)),
-    "json": ("application/json", lambda release, _: msgspec.json.encode(replace(release, runs=[]))),
+    "csv": ("text/csv", lambda release, _: export.as_csv(_public(release).table)),
+    "json": ("application/json", lambda release, _: msgspec.json.encode(_public(release))),
 }
 """By a file's ending: its media type, and what writes it."""

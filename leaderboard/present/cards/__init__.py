@@ -40,7 +40,8 @@ def card(suite: Suite, entry: Entry, format: CardFormat, rank: int | None = None
     if format == "eval-results":
         results = hub.on_the_hub(results)
     if format != "badge" and not results.scores:
-        raise LeaderboardError(" ".join([f"{entry.label} has no score to write as {format}.", *results.left_out]))
+        reasons = results.left_out or [finding.message for finding in entry.findings if finding.level == "blocking"]
+        raise LeaderboardError(" ".join([f"{entry.label} has no score to write as {format}.", *reasons]))
     if format not in ("badge", "eval-results") and entry.model.anonymous:
         raise LeaderboardError(f"The results in {entry.label} name no model. Name it first (--name).")
     return Card(WRITERS[format].write(results), results.left_out)
