@@ -49,7 +49,9 @@ def benchpress():
     least, most = np.array([(b.min, b.max) for b in suite.benchmarks.values()]).T
     raw, reasoning = scores.to_numpy(), cells.groupby("model").reasoning.first().to_numpy(float)
     names = scores.index.to_numpy(str)
-    return Rows(suite, names, 100 * (raw - least) / (most - least), raw, raw * np.nan, reasoning), folds.to_numpy()
+    return Rows(
+        suite, names, 100 * (raw - least) / (most - least), raw, raw * np.nan, reasoning, np.zeros(raw.shape, bool)
+    ), folds.to_numpy()
 
 
 def thirds(rows, seed):

@@ -5,14 +5,16 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, overload
+from typing import TYPE_CHECKING, Any, overload
 
 from leaderboard.analysis import gate
-from leaderboard.analysis.comparison import Comparison
+from leaderboard.analysis.comparison import Choices, Comparison
 from leaderboard.analysis.details import Details
+from leaderboard.analysis.line_up import LineUp
 from leaderboard.analysis.query.view import View
 from leaderboard.analysis.report import Report
 from leaderboard.analysis.variants import Variants
+from leaderboard.errors import LeaderboardError
 from leaderboard.present import export
 from leaderboard.present.notebook import displayed
 from leaderboard.present.screens import variants
@@ -73,21 +75,51 @@ class Board:
         return displayed(details, self._suite(suite), lambda *own: details_screen(*own).in_full(explain=False))
 
     @overload
-    def compare(self, *entries: Input, suite: str | None = None) -> Comparison: ...
+    def compare(
+        self,
+        *entries: Input,
+        raw: bool = False,
+        labels: Sequence[str] = (),
+        within: float | None = None,
+        suite: str | None = None,
+    ) -> Comparison: ...
 
     @overload
-    def compare(self, *entries: Input, against: Input, suite: str | None = None) -> Variants: ...
+    def compare(
+        self,
+        *entries: Input,
+        against: Input,
+        raw: bool = False,
+        labels: Sequence[str] = (),
+        within: float | None = None,
+        suite: str | None = None,
+    ) -> Variants: ...
 
-    def compare(self, *entries: Input, against: Input | None = None, suite: str | None = None) -> Comparison | Variants:
+    def compare(
+        self,
+        *entries: Input,
+        against: Input | None = None,
+        raw: bool = False,
+        labels: Sequence[str] = (),
+        within: float | None = None,
+        suite: str | None = None,
+    ) -> Comparison | Variants:
         """Two to six entries or results, with each difference and whether it is more than noise.
 
-        With `against`, any number of variants are each compared with that baseline.
+        With `against`, any number of variants are each compared with that baseline. `within` tests whether they are
+        within so many points of it. A dict names the rows:
+
+            board.compare({"FP16": "out/base", "INT4": "out/int4"}, raw=True, within=1).to_latex()
         """
-        if against is not None:
-            common, result = self._workspace.against(against, entries, suite)
-            return displayed(result, common, variants.blocks)
-        common, comparison = self._workspace.compare(entries, suite)
-        return displayed(comparison, common, lambda *own: comparison_screen(*own).in_full())
+        lined_up = self._line_up(entries, against, Choices(raw, labels, within), suite)
+        result: Comparison | Variants
+        if against is None:
+            comparison = lined_up.side_by_side(self._workspace.standings(suite))
+            result = displayed(comparison, lined_up.suite, lambda *own: comparison_screen(*own).in_full())
+        else:
+            result = displayed(lined_up.against_the_first(), lined_up.suite, variants.blocks)
+        _add_table(result, lined_up)
+        return result
 
     def check(
         self, results: Inputs, *, against: Input, max_drop: float | None = None, suite: str | None = None
@@ -118,17 +150,31 @@ class Board:
         filters: Mapping[str, str] | None = None,
         results: Inputs | None = None,
         suite: str | None = None,
-        **choices: str | float | Sequence[str],
+        **choices: Any,
     ) -> go.Figure:
         """One of the page's charts: `board.figure("move", model="Qwen2.5-7B-Instruct").show()`.
 
-        `choices` are what the chart's controls set on the page; docs/api.md lists them.
+        `choices` are what the chart's controls set on the page; docs/api.md lists them. The figures of a comparison
+        take what `compare` takes, with its entries under `compare=`.
         """
-        from leaderboard.web.page.figures import figure
+        from leaderboard.web.page import figures
 
-        upload = self._workspace.read(results, suite) if results is not None else None
         view = View.query(self._key(suite), search, "", weights, filters)
-        return figure(name, self._workspace.snapshot(), view, choices, upload)
+        if name not in figures.OF_A_COMPARISON:
+            upload = self._workspace.read(results, suite) if results is not None else None
+            return figures.figure(name, self._workspace.snapshot(), view, choices, upload)
+        given, against = choices.pop("compare", ()), choices.pop("against", None)
+        if unknown := choices.keys() - {"raw", "labels", "within"}:
+            raise LeaderboardError(
+                f"The figure '{name}' takes compare, against, raw, labels and within, not {min(unknown)}."
+            )
+        entries: list[Any] = [
+            *([] if results is None else [results]),
+            *(given if isinstance(given, list | tuple) else [given]),
+        ]
+        selection = self._workspace.select(view)
+        chosen = Choices(**choices, weights=selection.view.weights if selection.has_own_weights else None)
+        return figures.of_a_comparison(name, self._line_up(entries, against, chosen, suite), selection.standings)
 
     def import_(
         self,
@@ -158,8 +204,44 @@ class Board:
         """Replaces the suite's published table with the Hub's, or adds the new files of a `results` dataset."""
         return self._workspace.sync(results, self._key(suite))
 
+    def _line_up(self, entries: Sequence[Input], against: Input | None, choices: Choices, suite: str | None) -> LineUp:
+        """Line up the baseline and the entries. `against` may be one of their labels."""
+        rows = [row for given in entries for row in _labelled(given)]
+        if isinstance(against, str) and against in dict(rows):
+            rows.sort(key=lambda row: row[0] != against)
+        elif against is not None:
+            rows[:0] = _labelled(against)
+        if any(label for label, _ in rows) and not choices.labels:
+            choices = choices._replace(labels=[label for label, _ in rows])
+        return self._workspace.line_up([given for _, given in rows], suite).with_choices(choices)
+
     def _key(self, suite: str | None) -> str:
         return suite or self._workspace.snapshot().suites.default
 
     def _suite(self, suite: str | None) -> Suite:
         return self._workspace.snapshot().suites[self._key(suite)]
+
+
+def _add_table(result: Comparison | Variants, lined_up: LineUp) -> None:
+    """Add `to_frame` and `to_latex`, which give the table against the baseline."""
+
+    def table() -> Variants:
+        return result if isinstance(result, Variants) else lined_up.against_the_first()
+
+    def to_frame() -> pd.DataFrame:
+        import pandas as pd
+
+        return pd.DataFrame(variants.records(lined_up.suite, table()))
+
+    vars(result).update(to_frame=to_frame, to_latex=lambda: variants.render(lined_up.suite, table(), "latex"))
+
+
+def _labelled(given: Input) -> list[tuple[str, Input]]:
+    """Return the items of a dict from labels to entries or results. Anything else is one item without a label."""
+    if not isinstance(given, Mapping) or not given or isinstance(given.get("results"), Mapping):
+        return [("", given)]
+    for value in given.values():
+        is_a_tasks_row = isinstance(value, Mapping) and not any(isinstance(inner, Mapping) for inner in value.values())
+        if is_a_tasks_row:  # the dict is lm-eval's bare `results` block
+            return [("", given)]
+    return [(str(label), value) for label, value in given.items()]

@@ -12,15 +12,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from leaderboard.analysis import comparison, gate, ranking, review, variants
+from leaderboard.analysis import gate, ranking, review
 from leaderboard.analysis.board_reader import find_entry
-from leaderboard.analysis.comparison import Comparison
 from leaderboard.analysis.details import Details, details, with_subtasks
-from leaderboard.analysis.line_up import Given, LineUp, line_up, only
+from leaderboard.analysis.line_up import Given, LineUp, line_up
 from leaderboard.analysis.own_tasks import Answer
 from leaderboard.analysis.query.selection import Selection, select
 from leaderboard.analysis.review import Objection, Review
-from leaderboard.analysis.variants import Variants
+from leaderboard.analysis.standings import Standings
 from leaderboard.environment import default_home, is_offline, is_repository
 from leaderboard.errors import LeaderboardError
 from leaderboard.evaluation.queue.queue import Queue
@@ -101,20 +100,13 @@ class Workspace:
         entry = find_entry(snapshot, suite, name)
         return details(snapshot, suite, self.explained(entry, suite) if subtasks else entry)
 
-    def compare(self, entries: Iterable[Input], suite: str | None) -> tuple[Suite, Comparison]:
-        """Return the suite on which the entries were compared, and the comparison."""
-        lined_up, standings = self.line_up(entries, suite), self.snapshot().standings(self.suite(suite).key)
-        return lined_up.suite, comparison.compare(lined_up.suite, lined_up.one_each(), standings, lined_up.notes)
-
-    def against(self, baseline: Input, entries: Iterable[Input], suite: str | None) -> tuple[Suite, Variants]:
-        """Compare entries with a baseline. A path among `entries` may hold several variants."""
-        common, (first, *others), notes = self.line_up([baseline, *entries], suite)
-        contenders = [contender for side in others for contender in side]
-        return common, variants.against(common, only(first), contenders, notes)
-
     def line_up(self, entries: Iterable[Input], suite: str | None) -> LineUp:
+        """Score entries and results on one suite, so that they can be compared."""
         given = [self._given(entry, suite) for entry in entries]
         return line_up(self.snapshot(), self.suite(suite), given, only_board=bool(suite))
+
+    def standings(self, suite: str | None) -> Standings:
+        return self.snapshot().standings(self.suite(suite).key)
 
     def check(
         self,

@@ -15,7 +15,7 @@ from leaderboard.cli.suites import init
 from leaderboard.readers import read_inputs
 from leaderboard.readers.tables.headers import Headers, bare_name
 from leaderboard.scoring.answers import answered
-from leaderboard.scoring.difference import reproduces
+from leaderboard.scoring.gap import reproduces
 from leaderboard.scoring.series import in_series
 from leaderboard.store.question_files import write_csv
 from leaderboard.suites.files import load_suites

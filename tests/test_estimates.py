@@ -23,7 +23,7 @@ def made_up(models, seed=0):
     logits = ability * [1, 0.8, 1.2, 0.7, 0.7] + other * [0, 0, 0, 0.4, 0.6] + draw.normal(size=(models, 5)) * 0.15
     raw = 1 / (1 + np.exp(-logits))
     names = np.array([f"org{seed}-{at % 9}/model-{at}" for at in range(models)])
-    return Rows(SUITE, names, 100 * raw, raw, np.zeros_like(raw), np.full(models, np.nan))
+    return Rows(SUITE, names, 100 * raw, raw, np.zeros_like(raw), np.full(models, np.nan), raw < 0)
 
 
 def sparse(rows, seed=0):
@@ -32,7 +32,15 @@ def sparse(rows, seed=0):
 
 def run(*scores, suite=SUITE):
     normalized = np.array([scores], float)
-    return Rows(suite, np.array(["me/mine"]), normalized, normalized * np.nan, normalized * 0, np.array([np.nan]))
+    return Rows(
+        suite,
+        np.array(["me/mine"]),
+        normalized,
+        normalized * np.nan,
+        normalized * 0,
+        np.array([np.nan]),
+        normalized < 0,
+    )
 
 
 def only(rows, *keys):

@@ -102,7 +102,7 @@ def test_a_sample_gets_an_estimate_and_a_range_and_says_what_would_settle_it(boa
     assert run.high - run.low < 15
     assert 1170 < run.baseline.questions_to_settle < 21_606
     said = cli("rank", ours, "--against", theirs)
-    assert f"About {run.baseline.questions_to_settle:,} questions would settle" in said
+    assert f"About {run.baseline.questions_to_settle:,} questions would probably settle" in said
     assert f"whole board: {run.estimate.best:,} to {run.estimate.worst:,} of 4,576" in said
     assert "about" not in said.partition("Benchmark")[0]
     board.import_(ours)
@@ -175,7 +175,8 @@ def test_only_the_standard_format_counts_and_a_lead_is_checked_in_each(board):
         ]
         board.import_([results(f"acme/{name}", values[0]), *extras])
     shown = board.show("acme/a")
-    assert (shown.benchmarks["ifeval"].raw, shown.findings) == (0.6, ())
+    assert shown.benchmarks["ifeval"].raw == 0.6
+    assert [finding.code for finding in shown.findings if finding.level != "note"] == []
     assert (shown.repeats.spread["ifeval"].min, shown.repeats.spread["ifeval"].max) == (40, 70)
     assert shown.repeats.ranks[0] == 1 < shown.repeats.ranks[1]
     assert "Of 3 formats and seeds, A is ahead in 2 and behind in 1" in board.compare("acme/a", "acme/b").summary
@@ -252,7 +253,7 @@ def test_the_forest_plot_has_the_tables_differences(board):
     board.import_(runs)
     figure = board.figure("differences", compare=["acme/q8", "acme/q4"], against="acme/base")
     variant = board.compare("acme/q8", "acme/q4", against="acme/base").variants[1]
-    assert list(figure.data[1].x) == [variant.average.tested, *(variant.benchmarks[key].tested for key in KEYS)]
+    assert list(figure.data[1].x) == [variant.average.difference, *(variant.benchmarks[key].difference for key in KEYS)]
 
 
 def test_in_a_notebook_results_are_tables_and_a_frame_can_be_ranked(board):

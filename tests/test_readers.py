@@ -201,7 +201,8 @@ def test_sample_logs_find_a_run_that_was_read_earlier(tmp_path):
     for _ in range(2):
         cut = (logs[0][0], io.BytesIO(sample_lines([1, 0]).encode()))
         batch = read_inputs([cut], SUITES, V2, earlier=batch)
-        assert [note.code for note in batch.runs[0].notes] == ["samples-mismatch"]
+        assert batch.runs == shown.runs
+        assert "it is from another run" in batch.problems[0]
 
 
 def test_every_published_layout_gives_the_same_rows():

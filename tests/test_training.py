@@ -78,7 +78,7 @@ def test_a_curve_has_its_best_and_only_drops_beyond_noise(trained):
     [(label, rows)] = training.series(selection).items()
     curve = training.curve(selection, label, rows, "average")
     assert curve.steps[curve.best] == 2000
-    assert [(curve.steps[peak], curve.steps[at]) for peak, at in curve.drops] == [(2000, 10000)]
+    assert [(curve.steps[peak], curve.steps[at]) for peak, at, _ in curve.drops] == [(2000, 10000)]
     band, line, best, drop = trained.figure("training").data
     assert list(line.x) == list(curve.steps) and min(band.y) < min(line.y) < max(line.y) < max(band.y)
     assert (best.x, drop.x) == ((2000,), (10000,))

@@ -144,7 +144,7 @@ def test_a_fall_below_chance_in_one_subtask_is_tested_before_the_clamp(board):
     assert (musr.verdict, musr.change) == ("regression", pytest.approx(-30))
     comparison = board.compare(after, before)
     assert comparison.benchmarks["musr"].beyond_noise
-    assert "B leads on MuSR" in comparison.summary
+    assert "before clamping, MuSR differs by -30.00, which is more than noise" in comparison.summary
 
 
 def test_the_other_shown_suites_are_checked_too(acme, home, tmp_path):

@@ -51,6 +51,8 @@ class BoardData:
     comparable: dict[str, Mask]
     counted: dict[str, Floats]
     """The normalized scores that may be ranked: comparable, and from whole runs."""
+    doubted: dict[str, Mask]
+    """The scores that the audit warns of."""
     ratings: tuple[tuple[str, float], ...] = ()
     with_kept_fit: Callable[[Estimator], Estimator] = field(default=lambda estimator: estimator)
     """Attaches the fit that the store has cached to an estimator, so that it need not be computed again."""

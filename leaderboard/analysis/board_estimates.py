@@ -43,10 +43,9 @@ class BoardEstimates:
     @cached_property
     def estimator(self) -> Estimator:
         board, columns = self._board, self._board.columns
-        rows = Rows.from_columns(
-            board.suite, columns["model"], board.counted, board.raw, board.stderr, columns["reasoning"]
-        )
-        return board.with_kept_fit(fit(rows))
+        scores = (board.counted, board.raw, board.stderr)
+        rows = Rows.from_columns(board.suite, columns["model"], *scores, columns["reasoning"], board.doubted)
+        return board.with_kept_fit(fit(rows, columns["source"] == "published"))
 
     @cached_property
     def prediction(self) -> Prediction:

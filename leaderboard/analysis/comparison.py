@@ -1,9 +1,12 @@
 """Two to six entries side by side."""
 
+from __future__ import annotations
+
 import math
-from collections.abc import Iterable
-from itertools import combinations
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import combinations, zip_longest
 from pathlib import PurePosixPath
+from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import asdict, replace
 
@@ -15,13 +18,18 @@ from leaderboard.errors import LeaderboardError
 from leaderboard.readers import Batch
 from leaderboard.records import Answers, Attempt, Model, Run, Scale, Task
 from leaderboard.scoring.answers import answered
-from leaderboard.scoring.difference import LETTERS, Difference, Gap, difference
+from leaderboard.scoring.difference import LETTERS, Difference, difference
 from leaderboard.scoring.entries import Entry, local_entries
+from leaderboard.scoring.gap import Gap
 from leaderboard.scoring.normalize import Average, average
 from leaderboard.scoring.published import ROUNDING
 from leaderboard.scoring.repeats import Repeats, repeats
 from leaderboard.scoring.rescale import from_chance
 from leaderboard.suites import Suite, Suites
+from leaderboard.text import clean
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 MAX_COMPARED = len(LETTERS)
 UPLOADED = "upload:"
@@ -30,13 +38,45 @@ Contender = tuple[Entry, list[Answers]]
 """An entry, and the answer sets in which to look for its per-question results."""
 
 
+class Choices(NamedTuple):
+    """What a user can choose about a comparison."""
+
+    raw: bool = False
+    labels: Sequence[str] = ()
+    """The rows' names, in order. A row without one keeps its model's name."""
+    within: float | None = None
+    """The margin of an equivalence test, in points."""
+    weights: Mapping[str, float] | None = None
+    """The user's own weights, if they differ from the suite's."""
+
+
+DEFAULT_CHOICES = Choices()
+
+
+class Compared(Document, frozen=True, kw_only=True):
+    """What both kinds of comparison say about their figures."""
+
+    scale: Scale = "normalized"
+    """What the differences and averages are in. Each entry's `benchmarks` have both kinds of score."""
+    weights: dict[str, float] = {}
+    has_own_weights: bool = False
+    within: float | None = None
+    notes: list[str] = []
+
+    if TYPE_CHECKING:  # `Board.compare` adds these, since this layer must not import the screens
+
+        def to_frame(self) -> pd.DataFrame: ...
+
+        def to_latex(self) -> str: ...
+
+
 class Pair(Difference, frozen=True, kw_only=True):
     a: int
     b: int
     """`a` and `b` are indexes into `Comparison.entries`."""
 
 
-class Comparison(Document, frozen=True):
+class Comparison(Compared, frozen=True):
     suite: str | None
     """None if the entries are compared on their own tasks."""
     entries: list[EntrySummary]
@@ -47,27 +87,27 @@ class Comparison(Document, frozen=True):
     pairs: list[Pair]
     sets: list[Repeats | None]
     """Each entry's results under other seeds and formats."""
-    scale: Scale = "normalized"
-    """What the differences and averages are in. Each entry's `benchmarks` have both kinds of score."""
-    notes: list[str] = []
 
 
-def compare(suite: Suite, contenders: list[Contender], standings: Standings, notes: Iterable[str] = ()) -> Comparison:
+def compare(
+    suite: Suite,
+    contenders: list[Contender],
+    standings: Standings,
+    notes: Iterable[str] = (),
+    choices: Choices = DEFAULT_CHOICES,
+) -> Comparison:
     """Compare every pair of contenders on a suite. That may be the board's with other weights, or their own."""
     if not 2 <= len(contenders) <= MAX_COMPARED:
         raise LeaderboardError(f"A comparison takes 2 to {MAX_COMPARED} entries, not {len(contenders)}.")
     entries = [entry for entry, _ in contenders]
     answers = [answered(suite, entry, answer_sets) for entry, answer_sets in contenders]
-    pairs = [
-        Pair(
-            **asdict(difference(suite, entries[a], entries[b], answers[a], answers[b], LETTERS[a] + LETTERS[b])),
-            a=a,
-            b=b,
-        )
-        for a, b in combinations(range(len(contenders)), 2)
-    ]
+    pairs = []
+    for a, b in combinations(range(len(contenders)), 2):
+        letters = LETTERS[a] + LETTERS[b]
+        gaps = difference(suite, entries[a], entries[b], answers[a], answers[b], letters, within=choices.within)
+        pairs.append(Pair(**asdict(gaps), a=a, b=b))
     compared, sets = [], []
-    for entry, label in zip(entries, distinct_labels(entries), strict=True):
+    for entry, label in zip(entries, row_labels(entries, choices.labels), strict=True):
         summary, repeated = summary_of(suite, entry, label), repeats(suite, entry) if entry.extras else None
         if not suite.is_drafted and suite.is_raw == standings.suite.is_raw:
             weights = {key: suite.weights[key] for key in standings.suite.benchmarks}
@@ -76,10 +116,26 @@ def compare(suite: Suite, contenders: list[Contender], standings: Standings, not
             summary, repeated = replace(summary, estimates=estimates), with_ranks(standings, entry, repeated)
         compared.append(summary)
         sets.append(repeated)
-    first, scale = pairs[0], scale_of(suite)
-    return Comparison(
-        suite.key or None, compared, first.benchmarks, first.average, first.summary, pairs, sets, scale, list(notes)
+    first, about = pairs[0], asdict(described(suite, choices, notes))
+    return Comparison(suite.key or None, compared, first.benchmarks, first.average, first.summary, pairs, sets, **about)
+
+
+def described(suite: Suite, choices: Choices, notes: Iterable[str]) -> Compared:
+    return Compared(
+        scale=scale_of(suite),
+        weights=suite.weights,
+        has_own_weights=bool(choices.weights),
+        within=choices.within,
+        notes=list(notes),
     )
+
+
+def row_labels(entries: list[Entry], chosen: Sequence[str]) -> list[str]:
+    if len(chosen) > len(entries):
+        raise LeaderboardError(
+            f"There are {len(chosen)} labels for {len(entries)} rows. Give one for each row, the baseline's first."
+        )
+    return [clean(label, 100) or usual for usual, label in zip_longest(distinct_labels(entries), chosen, fillvalue="")]
 
 
 def summary_of(suite: Suite, entry: Entry, label: str) -> EntrySummary:
@@ -97,7 +153,7 @@ def scale_of(suite: Suite) -> Scale:
 def with_ranks(standings: Standings, entry: Entry, repeated: Repeats | None) -> Repeats | None:
     """Return `repeated` with the ranks that its highest and lowest averages would have on the board."""
     ranking = standings.rankings.official.within(standings.columns["id"] != entry.id)
-    if not (repeated and ranking.of and (spread := repeated.spread.get("average"))):
+    if not (repeated and ranking.of and (spread := repeated.spread.get("average"))) or repeated.is_sample:
         return repeated
     return replace(repeated, ranks=(ranking.place(spread.max), ranking.place(spread.min)))
 

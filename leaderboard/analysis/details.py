@@ -33,6 +33,7 @@ class Relative(msgspec.Struct, frozen=True):
     rank: int | None
     average: float | None
     estimated: bool
+    is_lower_bound: bool
 
 
 class Details(EntrySummary, frozen=True, kw_only=True):
@@ -103,6 +104,7 @@ def details(source: BoardReader, suite_key: str, entry: Entry) -> Details:
                 plain(ranking.rank[[o]], whole=True)[0],
                 plain(ranking.average[[o]])[0],
                 estimated=bool(standings.estimates.used_by(suite.weights)[o]),
+                is_lower_bound=bool(ranking.is_lower_bound[o]),
             )
             for o, relation in related
         ],

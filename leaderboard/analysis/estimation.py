@@ -15,6 +15,7 @@ from leaderboard.scoring.estimates.counts import counted_questions
 from leaderboard.scoring.normalize import Average
 from leaderboard.scoring.normalize import average as mean_of
 from leaderboard.scoring.rank import Ranking
+from leaderboard.scoring.uncertainty import Z95
 from leaderboard.text import points
 
 
@@ -29,10 +30,10 @@ class Outlook(NamedTuple):
 
 def of_upload(standings: Standings, board: Ranking, entry: Entry) -> Outlook:
     rows = Rows.from_entries(standings.suite, [entry])
-    prediction, surprising = (
-        predict(standings.estimates.estimator, rows),
-        surprises(standings.estimates.estimator, rows),
-    )
+    estimator, weighted = standings.estimates.estimator, [bool(standings.suite.weights[key]) for key in rows.keys]
+    # A board that ranks on estimates counts a doubted score. Elsewhere, the outlook is for a rerun that mends it.
+    is_for_a_rerun = standings.suite.missing != "estimate" and not rows.measured[0, weighted].all()
+    prediction, surprising = predict(estimator, rows.trusted if is_for_a_rerun else rows), surprises(estimator, rows)
     tables = (prediction.raw, prediction.normalized, prediction.low, prediction.high)
     estimates = {
         key: _estimated_score([table[0, rows.keys.index(key)] for table in tables])
@@ -40,7 +41,7 @@ def of_upload(standings: Standings, board: Ranking, entry: Entry) -> Outlook:
         if standings.suite.weights[key]
     }
     outside = [rows.keys[at] for at in np.flatnonzero(prediction.beyond[0] | surprising.unusual[0]) if estimates]
-    possible = _possible(standings.suite.weights, entry) if estimates else (0.0, 100.0)
+    possible = _possible(standings.suite.weights, entry) if estimates and is_for_a_rerun else (0.0, 100.0)
     estimate = _placed(standings, board, prediction.ranking(), possible, bool(estimates)) if rows.keys else None
     return Outlook(estimate, estimates, outside, _unusual(standings, rows, surprising))
 
@@ -86,6 +87,7 @@ def findings_of_row(standings: Standings, at: int) -> list[Finding]:
 def _possible(weights: Mapping[str, float], entry: Entry) -> tuple[float, float]:
     """Return the lowest and highest average that the measured scores allow, whatever the missing ones are."""
     measured = {k: w for k, w in weights.items() if w and k in entry.scores and entry.scores[k].comparable}
+    measured = {key: weight for key, weight in measured.items() if key not in entry.doubted}
     mean, share = mean_of(entry.scores, measured), sum(measured.values()) / sum(weights.values())
     return share * (mean.low or 0), share * (100 if mean.high is None else mean.high) + (1 - share) * 100
 
@@ -97,10 +99,14 @@ def _placed(
         return None
     low, high = (float(np.nan_to_num(end[0], nan=average)) for end in (own.low, own.high))
     low, high = max(low, min(possible[0], average)), min(high, max(possible[1], average))
-    if standings.is_starter and (place := place_on_whole_board(standings.suite, average, low, high)):
-        return Estimate(average, low, high, *place)
+    is_bound = bool(np.any(own.upside))
+    # As in any rank range, the other rows' intervals count too. The starter's show how wide those are.
+    known = board.stderr[~np.isnan(board.stderr)]
+    reach = Z95 * float(np.median(known)) if len(known) else 0.0
+    if standings.is_starter and (place := place_on_whole_board(standings.suite, average, low - reach, high + reach)):
+        return Estimate(average, low, high, *place, is_bound)
     if lacks_scores and board.of:
-        return Estimate(average, low, high, board.place(average), board.place(high), board.place(low), board.of)
+        return Estimate(average, low, high, board.place(average), *board.span(low, high), board.of, is_bound)
     return None
 
 

@@ -1,21 +1,34 @@
 """Finding the suite on which some results and entries can be compared, and scoring each of them on it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace as with_fields
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from leaderboard.analysis import comparison, variants
 from leaderboard.analysis.board_reader import BoardReader, NoEntry, find_entry
-from leaderboard.analysis.comparison import UPLOADED, Contender, distinct_labels, every_contender, named_contender
+from leaderboard.analysis.comparison import (
+    DEFAULT_CHOICES,
+    UPLOADED,
+    Choices,
+    Comparison,
+    Contender,
+    distinct_labels,
+    every_contender,
+    named_contender,
+)
 from leaderboard.analysis.own_tasks import draft_of, in_order_of_files
 from leaderboard.analysis.places import is_same_task
+from leaderboard.analysis.standings import Standings
+from leaderboard.analysis.variants import Variants
 from leaderboard.errors import LeaderboardError
 from leaderboard.readers import Batch
 from leaderboard.scoring.entries import Entry, fitting_entries, runs_by_entry
 from leaderboard.scoring.matching import Contents
 from leaderboard.scoring.normalize import Average, average
-from leaderboard.scoring.rescale import rescaled
+from leaderboard.scoring.rescale import rescaled, rescaled_entry
 from leaderboard.suites import Suite, Suites
 from leaderboard.text import listing
 
@@ -28,9 +41,41 @@ class LineUp(NamedTuple):
     sides: list[list[Contender]]
     """The contenders in each of the things given."""
     notes: list[str]
+    choices: Choices = DEFAULT_CHOICES
 
     def one_each(self) -> list[Contender]:
         return [only(side) for side in self.sides]
+
+    def side_by_side(self, standings: Standings) -> Comparison:
+        return comparison.compare(self.suite, self.one_each(), standings, self.notes, self.choices)
+
+    def against_the_first(self) -> Variants:
+        """Compare all others with the first. A side may hold several variants, but a baseline's only one model."""
+        first, *others = [contender for side in self.sides for contender in side]
+        if len(self.sides) > 1:
+            first = only(self.sides[0])
+        return variants.against(self.suite, first, others, self.notes, self.choices)
+
+    def with_choices(self, choices: Choices = DEFAULT_CHOICES) -> "LineUp":
+        """Return the line-up under the chosen weights and on the chosen scale."""
+        if choices.within is not None and not 0 < choices.within < math.inf:
+            raise LeaderboardError(f"The margin for --within is a number of points above 0, not {choices.within:g}.")
+        suite, notes = self.suite, list(self.notes)
+        if suite.is_drafted:  # the weights are for the board's benchmarks
+            choices = choices._replace(weights=None)
+        weights = suite.weights | dict(choices.weights or {})
+        if choices.raw or suite.is_drafted:  # an error rate or a grade cannot go into a mean of raw percentages
+            weights = {key: weight if suite.benchmarks[key].is_percentage else 0 for key, weight in weights.items()}
+        if weights == suite.weights and not choices.raw:
+            return self._replace(choices=choices)
+        chosen = (suite.as_raw() if choices.raw else suite).reweighted(weights)
+        sides = self.sides
+        if choices.raw:
+            sides = [[(rescaled_entry(entry, suite, chosen), answers) for entry, answers in side] for side in sides]
+            for entry, _ in (contender for side in self.sides for contender in side):
+                if lacking := [key for key, score in entry.scores.items() if score.raw is None]:
+                    notes.append(f"{entry.label} has no raw score on {suite.labels(lacking)}.")
+        return LineUp(chosen, sides, notes, choices)
 
 
 def line_up(
@@ -51,7 +96,8 @@ def line_up(
     own = (key for key in suite.benchmarks if suite.is_drafted or key not in board.benchmarks)
     if alone := [key for key in own if sum(key in entry.scores for entry in entries) == 1 < len(entries)]:
         notes.append(f"Not compared, since only one of them has it: {listing(map(suite.label, alone), 40)}.")
-    return LineUp(suite, sides, list(dict.fromkeys([*(note for batch in batches for note in batch.notes), *notes])))
+    notes = list(dict.fromkeys([*(note for batch in batches for note in batch.notes), *notes]))
+    return LineUp(suite, sides, notes)
 
 
 def common_suite(suites: Suites, board: Suite | None, batches: Sequence[Batch]) -> tuple[Suite | None, list[str]]:

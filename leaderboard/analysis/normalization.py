@@ -29,8 +29,6 @@ class Move(NamedTuple):
     average: float
     by_benchmark: dict[str, int]
     """The places gained by normalizing each benchmark. They add up to `raw_rank - rank`."""
-    losses: dict[str, tuple[float, float]]
-    """By benchmark, the points that normalizing removes from this model, and from its neighbours on average."""
 
 
 def percent_of_range(benchmark: Benchmark, raw: Floats) -> Floats:
@@ -119,11 +117,8 @@ def move(standings: Standings, at: int) -> Move | None:
         for step, key in enumerate(order):
             gains[key] += (rank_after(frozenset(order[:step])) - rank_after(frozenset(order[: step + 1]))) / len(orders)
     raw_rank, rank = int(shift["raw"][at]), int(shift["normalized"][at])
-    near = np.argsort(np.abs(means - means[own]), kind="stable")[: 1 + max(2, min(200, len(rows) // 10))]
-    near = near[near != own] if len(rows) > 1 else near
     average = sum(weight / total * standings.rankings.scores[key][at] for key, weight in weights.items())
-    lost = {key: (float(loss[own]), float(loss[near].mean())) for key, loss in losses.items()}
-    return Move(raw_rank, rank, len(rows), float(means[own]), average, _whole(gains, raw_rank - rank), lost)
+    return Move(raw_rank, rank, len(rows), float(means[own]), average, _whole(gains, raw_rank - rank))
 
 
 def movers(ranks: pd.DataFrame, each_way: int = 5) -> list[tuple[int, ...]]:

@@ -93,6 +93,7 @@ def _place(standings: Standings, entry: Entry) -> Placement | None:
                 int(ranking.rank[at]),
                 float(ranking.average[at]),
                 bool(is_estimated[at]),
+                bool(ranking.is_lower_bound[at]),
                 int(standings.columns["step"][at]) if standings.labels.unnamed_step(at) else None,
             )
             for at in ranking.order[max(0, start) : min(stop, ranking.of)]

@@ -55,7 +55,7 @@ def _with_baseline(source: BoardReader, board: Suite, own: OwnTasks, batch: Batc
     if against is None and len(own.entries) < 2:
         return own
     given = [own_tasks.without_board(batch, board), *([] if against is None else [against])]
-    suite, sides, _ = line_up(source, board, given, only_board=False, only_own=True)
+    suite, sides, *_ = line_up(source, board, given, only_board=False, only_own=True).with_choices()
     baseline, reason = (
         _default_baseline(sides[0]) if against is None else (only(sides[1]), "the baseline that you chose")
     )

@@ -48,6 +48,7 @@ class Neighbour(msgspec.Struct, frozen=True):
     rank: int
     average: float
     estimated: bool = False
+    is_lower_bound: bool = False
     step: int | None = None
 
 
@@ -81,6 +82,8 @@ class Estimate(msgspec.Struct, frozen=True):
     best: int
     worst: int
     of: int
+    is_lower_bound: bool = False
+    """Whether `average` counts some score at the lower end of its bound, so that the true average is at least this."""
 
 
 class EstimatedScore(msgspec.Struct, frozen=True):
@@ -172,6 +175,10 @@ class EntrySummary(Document, frozen=True, kw_only=True):
             end: getattr(entry.average, end) for end in ("stderr", "low", "high")
         }
         return cls(**own | fields)
+
+    @property
+    def is_lower_bound(self) -> bool:
+        return any(estimate.normalized is None for estimate in (self.estimates or {}).values())
 
     @property
     def mean(self) -> Average:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from leaderboard.analysis.query.selection import Selection
+from leaderboard.scoring.normalize import slope
 from leaderboard.scoring.rank import Floats, Positions
 from leaderboard.scoring.uncertainty import Z95
 
@@ -17,6 +18,8 @@ class Drop(NamedTuple):
 
     peak: int
     at: int
+    is_unclamped: bool = False
+    """Whether it shows only in the raw scores, because a score below random guessing counts as 0."""
 
 
 class Curve(NamedTuple):
@@ -59,9 +62,15 @@ def curve(selection: Selection, label: str, rows: Positions, key: str) -> Curve 
     if len(rows := rows[~np.isnan(values[rows])]) < 2:
         return None
     merit, errors = sign * values[rows], stderr[rows]
-    return Curve(
-        label, rows, standings.columns["step"][rows], values[rows], errors, int(merit.argmax()), _drops(merit, errors)
-    )
+    drops = _drops(merit, errors)
+    if benchmark := standings.suite.bounded.get(key):
+        # As in `check`, a fall below random guessing counts in full.
+        points = min(slope(benchmark, part) for part in benchmark.parts) * (-1 if benchmark.lower_is_better else 1)
+        seen = {drop.at for drop in drops}
+        unclamped = _drops(points * standings.raw[key][rows], errors)
+        drops += [drop._replace(is_unclamped=True) for drop in unclamped if drop.at not in seen]
+        drops.sort(key=lambda drop: drop.at)
+    return Curve(label, rows, standings.columns["step"][rows], values[rows], errors, int(merit.argmax()), drops)
 
 
 def _drops(merit: Floats, stderr: Floats) -> list[Drop]:

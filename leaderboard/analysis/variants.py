@@ -3,15 +3,24 @@
 from collections.abc import Iterable
 from pathlib import PurePosixPath
 
+import msgspec
 from msgspec.structs import asdict
 
-from leaderboard.analysis.comparison import Contender, distinct_labels, scale_of, summary_of
-from leaderboard.analysis.report import Document, EntrySummary
+from leaderboard.analysis.comparison import (
+    DEFAULT_CHOICES,
+    Choices,
+    Compared,
+    Contender,
+    described,
+    row_labels,
+    summary_of,
+)
+from leaderboard.analysis.report import EntrySummary
 from leaderboard.errors import LeaderboardError
-from leaderboard.records import Scale
 from leaderboard.scoring.answers import answered
 from leaderboard.scoring.difference import Difference, difference
 from leaderboard.scoring.entries import Entry
+from leaderboard.scoring.repeats import repeats
 from leaderboard.suites import Suite
 
 
@@ -26,26 +35,45 @@ class Variant(Difference, frozen=True, kw_only=True):
     """The number of questions that both answered. `flipped` counts those that only one of them got right."""
 
 
-class Variants(Document, frozen=True):
+class Caveats(msgspec.Struct, frozen=True):
+    """What a reader of one row should know about its runs."""
+
+    warnings: dict[str, list[str]]
+    """The benchmarks that each of the audit's warnings is about, by its code. One about the whole run has none."""
+    runs: int
+    """How many times it was run under the same format. The latest run counts."""
+    spread: float | None
+    """The standard deviation of its average over those runs."""
+
+
+class Variants(Compared, frozen=True):
     suite: str | None
     """None if they are compared on their own tasks."""
     baseline: EntrySummary
     variants: list[Variant]
-    scale: Scale = "normalized"
-    """What the differences and averages are in. Each entry's `benchmarks` have both kinds of score."""
-    notes: list[str] = []
+    caveats: list[Caveats]
+    """One for each row, the baseline's first."""
 
 
-def against(suite: Suite, baseline: Contender, contenders: list[Contender], notes: Iterable[str] = ()) -> Variants:
-    """Compare each contender with the baseline, which is skipped if it is among the contenders too."""
-    base = baseline[0]
-    others = [(entry, answers) for entry, answers in contenders if not is_same_results(entry, base)]
+def against(
+    suite: Suite,
+    baseline: Contender,
+    contenders: list[Contender],
+    notes: Iterable[str] = (),
+    choices: Choices = DEFAULT_CHOICES,
+) -> Variants:
+    """Compare each contender with the baseline. If that is among them too, it is skipped, unless each has a label."""
+    base, others = baseline[0], contenders
+    if len(choices.labels) != 1 + len(contenders):
+        others = [(entry, answers) for entry, answers in contenders if not is_same_results(entry, base)]
     if not others:
         raise LeaderboardError("There is nothing but the baseline to compare. Give at least one other entry or run.")
-    base_label, *labels = distinct_labels([base, *(entry for entry, _ in others)])
+    entries = [base, *(entry for entry, _ in others)]
+    base_label, *labels = row_labels(entries, choices.labels)
     base_answers, variants = answered(suite, *baseline), []
     for (entry, answer_sets), label in zip(others, labels, strict=True):
-        gaps = difference(suite, entry, base, answered(suite, entry, answer_sets), base_answers, rivals=len(others))
+        answers = answered(suite, entry, answer_sets)
+        gaps = difference(suite, entry, base, answers, base_answers, rivals=len(others), within=choices.within)
         pairs = [gap.paired for gap in gaps.benchmarks.values() if gap.paired]
         flipped = sum(pair.only_a + pair.only_b for pair in pairs)
         variants.append(
@@ -57,7 +85,22 @@ def against(suite: Suite, baseline: Contender, contenders: list[Contender], note
                 paired_questions=flipped + sum(pair.both + pair.neither for pair in pairs) if pairs else None,
             )
         )
-    return Variants(suite.key or None, summary_of(suite, base, base_label), variants, scale_of(suite), list(notes))
+    caveats, about = [_caveats(suite, entry) for entry in entries], asdict(described(suite, choices, notes))
+    return Variants(suite.key or None, summary_of(suite, base, base_label), variants, caveats, **about)
+
+
+def _caveats(suite: Suite, entry: Entry) -> Caveats:
+    warnings: dict[str, list[str]] = {"flagged": []} if entry.model.flagged else {}
+    for finding in entry.findings:
+        if finding.level != "note" and finding.code != "limited-run":  # a table's caption explains limits
+            keys = warnings.setdefault(finding.code, [])
+            keys += [finding.benchmark] if finding.benchmark and finding.benchmark not in keys else []
+    repeated = None if entry.extras else repeats(suite, entry)
+    if not (repeated and repeated.spread):
+        return Caveats(warnings, 1, None)
+    of_the_average = repeated.spread.get("average")
+    runs = max(spread.runs for spread in repeated.spread.values())
+    return Caveats(warnings, runs, of_the_average.sd if of_the_average else None)
 
 
 def is_same_results(a: Entry, b: Entry) -> bool:

@@ -99,6 +99,14 @@ def compare(
     replies: Annotated[
         bool, typer.Option("--replies", help="Show each question that flipped, and both replies, from two runs' logs.")
     ] = False,
+    raw: Raw = False,
+    labels: Annotated[
+        list[str] | None,
+        typer.Option("--label", metavar="NAME", help="A row's name. Repeat it for each row, the baseline's first."),
+    ] = None,
+    within: Annotated[
+        float | None, typer.Option(metavar="POINTS", help="Test whether the scores are within so many points.")
+    ] = None,
     suite: AnySuite = None,
     format: PaperFormat = "table",
 ) -> None:
@@ -106,14 +114,16 @@ def compare(
 
     Markdown, LaTeX and CSV give the table against a baseline, which is the first entry unless you name one.
     """
+    from leaderboard.analysis.comparison import Choices
     from leaderboard.present.screens.comparison import comparison_screen
 
+    choices = Choices(raw, labels or (), within)
     if against or format not in ("table", "json"):
         if replies:
             raise typer.BadParameter("give two runs, without --against, markdown, latex or csv", param_hint="--replies")
         with opened() as workspace:
-            common, result = workspace.against(against or entries[0], entries[0 if against else 1 :], suite)
-        show_variants(common, result, format)
+            lined_up = workspace.line_up([against, *entries] if against else entries, suite).with_choices(choices)
+        show_variants(lined_up.suite, lined_up.against_the_first(), format)
         return
     if not 2 <= len(entries) <= len(LETTERS):
         raise typer.BadParameter("give two to six entries or paths")
@@ -123,11 +133,12 @@ def compare(
         compare_replies(entries, suite, format)
         return
     with opened() as workspace:
-        common, comparison = workspace.compare(entries, suite)
+        lined_up = workspace.line_up(entries, suite).with_choices(choices)
+        comparison = lined_up.side_by_side(workspace.standings(suite))
     if format == "json":
         print_json(comparison)
     else:
-        terminal.show(comparison_screen(common, comparison).in_full(), explain=len(entries) == 2)
+        terminal.show(comparison_screen(lined_up.suite, comparison).in_full(), explain=len(entries) == 2)
     for note in comparison.notes:
         say(note)
 

@@ -35,7 +35,7 @@ def card(
         snapshot, scored_on = workspace.snapshot(), workspace.suite(suite)
         if paths[1:] or not names_an_entry(given):
             batch = workspace.read([*paths], suite, reader=reader, scale=scale)
-            scored_on, [contenders], notes = line_up(snapshot, scored_on, [batch], only_board=bool(suite))
+            scored_on, [contenders], notes, _ = line_up(snapshot, scored_on, [batch], only_board=bool(suite))
             entries, rank = [entry for entry, _ in contenders], None
         else:
             entries, notes = [find_entry(snapshot, scored_on.key, given)], []

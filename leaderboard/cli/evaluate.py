@@ -190,7 +190,7 @@ def _show_own_tasks(workspace: "Workspace", evaluation: "Evaluation", jobs: Path
     elif answer and format == "table":
         terminal.show(in_full(board, answer.report, answer.own))
     elif answer and len(answer.report.runs) > 1:
-        common, [(first, *others)], notes = line_up(snapshot, board, [batch], only_board=False)
+        common, [(first, *others)], notes, _ = line_up(snapshot, board, [batch], only_board=False).with_choices()
         show_variants(common, against(common, first, others, notes), format)
     elif format != "table":
         say("There is no table, since fewer than two variants have results.")

@@ -20,9 +20,9 @@ def compare_replies(entries: list[str], suite: str | None, format: str) -> None:
     if len(paths) != 2 or not any(paths):
         raise typer.BadParameter("give two runs, as their folders: the board keeps no reply", param_hint="--replies")
     with opened() as workspace:
-        lined_up = workspace.line_up(entries, suite)
+        lined_up = workspace.line_up(entries, suite).with_choices()
         rules, sides = lined_up.suite, lined_up.one_each()
-        comparison = compare(rules, sides, workspace.snapshot().standings(workspace.suite(suite).key))
+        comparison = compare(rules, sides, workspace.standings(suite))
         if not any(gap.paired for gap in comparison.benchmarks.values()):
             raise LeaderboardError(
                 "The two share no question that is right or wrong. Run lm-eval with --log_samples, and give each "

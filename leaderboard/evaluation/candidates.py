@@ -222,7 +222,7 @@ def _described(candidate: Candidate, loading: Loading, standings: Standings, rev
 
     `revision` is the revision that the user named, which may identify a training step.
     """
-    arguments = model_args.safe_arguments({key: calls.typed(value) for key, value in candidate.arguments.items()})
+    arguments = model_args.safe_arguments(calls.typed_arguments(candidate.arguments))
     model = model_args.describe(arguments, None, "")
     if revision:
         model = replace(in_series(replace(model, revision=revision), []), revision=model.revision)

@@ -79,7 +79,7 @@ class Call:
         device = arguments.pop("device", None)  # lm-eval would pass it twice
         effort = {key: arguments.pop(key) for key in _EFFORT if key in arguments}
         if effort and self.backend in ("hf", "vllm"):  # these pass it to the chat template; an API takes it directly
-            arguments.setdefault("chat_template_args", json.dumps({key: typed(value) for key, value in effort.items()}))
+            arguments.setdefault("chat_template_args", json.dumps(typed_arguments(effort)))
             effort = {}
         is_bounded = self.backend == "hf" and not self.batch_size
         options = {
@@ -134,6 +134,8 @@ def unpinnable(arguments: Arguments) -> str | None:
 def require_loadable(name: str, arguments: Arguments, backend: str) -> None:
     if backend == "vllm" and ("delta" in arguments or is_on(arguments, "load_in_8bit")):
         raise LeaderboardError(f"{clean(name)}: vLLM loads neither delta weights nor at 8 bits. Use --backend hf.")
+    if backend == "vllm" and arguments.get("bnb_4bit_quant_type", "nf4") != "nf4":
+        raise LeaderboardError(f"{clean(name)}: vLLM quantizes only to NF4. For another type, use --backend hf.")
     if backend == "vllm" and "gguf_file" in arguments:
         raise LeaderboardError(f"{clean(name)}: a GGUF file is loaded by --backend hf, or served by llama.cpp.")
 
@@ -215,10 +217,16 @@ def for_backend(arguments: Arguments, backend: str) -> dict[str, str]:
 
 
 def _packed(arguments: Arguments) -> str:
-    """Return the arguments as `a=1,b=2`, or as JSON if a comma, quote or bracket would break that form."""
-    if not any(re.search(r"""[,'"(\[{]""", value) for value in arguments.values()):
+    """Return the arguments as `a=1,b=2`, or as JSON if lm-eval would misread a value in that form."""
+    is_plain = not any(re.search(r"""[,'"(\[{]""", value) for value in arguments.values())
+    if is_plain and arguments.get("reasoning_effort", "").lower() != "none":
         return ",".join(f"{key}={value}" for key, value in arguments.items())
-    return json.dumps({key: typed(value) for key, value in arguments.items()})
+    return json.dumps(typed_arguments(arguments))
+
+
+def typed_arguments(arguments: Arguments) -> dict[str, object]:
+    """Return the arguments with their JSON types. An effort of `none` is a word that a server must be sent."""
+    return {key: value if key == "reasoning_effort" else typed(value) for key, value in arguments.items()}
 
 
 def typed(value: str) -> object:

@@ -73,7 +73,7 @@ def rerun(suite: Suite, model: Model, runs: Sequence[Run], findings: Iterable[Fi
     return _lines(benchmarks, planned, model, HARNESS if any(f.code in outdated for f in faults) else None)
 
 
-def quick(suite: Suite, model: Model, runs: Sequence[Run], findings: Iterable[Finding]) -> str | None:
+def quick(suite: Suite, model: Model, runs: Sequence[Run], findings: Sequence[Finding]) -> str | None:
     """Return the command that estimates a model's missing benchmarks from a sample, if that saves much."""
     missing = [suite.benchmarks[f.benchmark] for f in findings if f.code == "missing-benchmark" and f.benchmark]
     questions = sum(part.questions or 0 for b in missing if b.harness_tasks for part in b.parts.values())
@@ -84,7 +84,9 @@ def quick(suite: Suite, model: Model, runs: Sequence[Run], findings: Iterable[Fi
     words = ["leaderboard", "evaluate", f"{name}@{model.revision}" if model.hub_id and model.revision else name]
     words += ["--questions", str(_QUICK), *(["--suite", suite.key] if suite.key != DEFAULT_SUITE else [])]
     words += ["--precision", model.precision] if model.precision in calls.BITS and model.precision != "gptq" else []
-    words += {True: ["--chat-template"], False: ["--no-chat-template"], None: []}[model.chat_template]
+    if model.chat_template is not None:
+        is_wrong = any(finding.code == "chat-template" for finding in findings)
+        words.append("--chat-template" if model.chat_template != is_wrong else "--no-chat-template")
     thinking = [
         f"{key}={value}" for key, value in (run.arguments if run else {}).items() if re.search("think|effort", key)
     ]

@@ -2,22 +2,23 @@
 
 import csv
 import io
+from collections.abc import Mapping
 from itertools import product
 from typing import Any
 
 import msgspec
 
 from leaderboard.analysis.board_estimates import Estimates
-from leaderboard.analysis.query.columns import WHOLE, described, plain
+from leaderboard.analysis.query.columns import WHOLE, Column, columns, described, plain
 from leaderboard.analysis.query.selection import Selection
 from leaderboard.analysis.standings import Standings
 from leaderboard.errors import LeaderboardError
-from leaderboard.present import latex
+from leaderboard.present import latex, phrases
 from leaderboard.present.blocks import Cell, Row, Table
-from leaderboard.present.phrases import bound
+from leaderboard.present.screens import listing as listing_screen
 from leaderboard.store.parquet import parquet
 from leaderboard.suites import Suite
-from leaderboard.text import clean, guarded, listing, markdown_table
+from leaderboard.text import clean, guarded, listing, markdown, markdown_table, points
 
 FORMATS = ("csv", "json", "parquet", "markdown", "latex")
 
@@ -39,6 +40,7 @@ def table(selection: Selection, limit: int | None = None, estimates: bool = Fals
     flat |= {name: plain(getattr(ranking, name)[rows], whole=True) for name in ("best", "worst")}
     if selection.has_own_weights:
         flat["move"] = plain(selection.values("move")[rows], whole=True)
+        flat["weights"] = [weights_text(selection)] * len(rows)
     used = {key: selection.estimates(key) for key in standings.estimates.filled if selection.view.weights[key]}
     if used:
         flat["estimated"] = [" ".join(key for key in used if used[key].low[at] >= 0) or None for at in rows]
@@ -53,7 +55,14 @@ def table(selection: Selection, limit: int | None = None, estimates: bool = Fals
             flat[f"{key}_{field}"] = plain(cells[rows])
     for key, own in (standings.estimates.of_empty_cells if estimates else used).items():
         flat |= {f"{key}_estimate_{field}": plain(values[rows]) for field, values in own._asdict().items()}
+    for name in ("measured", "vram"):
+        if name in columns(standings.suite) and name not in flat:
+            flat[name] = plain(selection.values(name)[rows], whole=name == "measured")
     return flat | stored(*(name for name in described(standings) if name not in flat))
+
+
+def weights_text(selection: Selection) -> str:
+    return " ".join(f"{key}={weight:g}" for key, weight in selection.view.weights.items())
 
 
 def objects(selection: Selection, limit: int | None = None, estimates: bool = False) -> list[dict[str, Any]]:
@@ -86,15 +95,26 @@ def render(selection: Selection, format: str, limit: int | None = None, estimate
     flat = table(selection, limit, estimates)
     if format == "parquet":
         return parquet(flat)
+    suite, beside = selection.standings.suite, _beside(selection, limit)
+    weights = phrases.weighting(suite, selection.view.weights, selection.has_own_weights)
     if format == "markdown":
-        return _markdown(flat, selection.standings.suite).encode()
+        notes = f"{markdown(weights)}\n\n" if selection.has_own_weights else ""
+        return (notes + _markdown(flat, suite, beside)).encode()
     if format == "latex":
-        standings, mean = selection.standings, selection.label("average")
-        cells, caption = for_a_paper(
-            standings.suite, flat, names(selection, limit), is_raw=selection.view.raw, mean=mean
-        )
-        return latex.table(cells, f"{caption} {standings.labels.evidence_line}").encode()
+        labels, mean = names(selection, limit), selection.label("average")
+        cells, caption = for_a_paper(suite, flat, labels, beside, is_raw=selection.view.raw, mean=mean)
+        sentences = (caption, weights, selection.standings.labels.evidence_line)
+        return latex.table(cells, " ".join(filter(None, sentences))).encode()
     return as_csv(flat)
+
+
+def _beside(selection: Selection, limit: int | None) -> dict[Column, list[str]]:
+    """Return the columns that `list` shows besides the scores, such as a price or what it is sorted by."""
+    suite = selection.standings.suite
+    skipped = {"rank", "precision", "average", *suite.benchmarks, *suite.topics}
+    shown = [column for column in listing_screen.terminal_columns(selection) if column.key not in skipped]
+    rows = listing_screen.entry_rows(selection, shown, selection.order[:limit].tolist()) if shown else []
+    return {column: [row.cells[column.key].text for row in rows] for column in shown}
 
 
 def as_csv(flat: dict[str, list[Any]]) -> bytes:
@@ -105,8 +125,9 @@ def as_csv(flat: dict[str, list[Any]]) -> bytes:
     return text.getvalue().encode()
 
 
-def _markdown(flat: dict[str, list[Any]], suite: Suite) -> str:
+def _markdown(flat: dict[str, list[Any]], suite: Suite, beside: dict[Column, list[str]]) -> str:
     texts, apart = _for_reading(flat, suite)
+    texts |= {column.key: cells for column, cells in beside.items() if column.key not in texts}
     texts |= {name: [str(guarded(text)) for text in texts[name]] for name in ("model", *apart)}
     return markdown_table(
         [*texts], zip(*texts.values(), strict=True), left=[1, *([*texts].index(name) for name in apart)]
@@ -114,36 +135,48 @@ def _markdown(flat: dict[str, list[Any]], suite: Suite) -> str:
 
 
 def for_a_paper(
-    suite: Suite, flat: dict[str, list[Any]], labels: list[str], *, is_raw: bool = False, mean: str = "Average"
+    suite: Suite,
+    flat: dict[str, list[Any]],
+    labels: list[str],
+    beside: Mapping[Column, list[str]] | None = None,
+    *,
+    is_raw: bool = False,
+    mean: str = "Average",
 ) -> tuple[Table, str]:
     """Return a table and caption for a paper, from the flat columns of `table`, rounded and all on one scale."""
     texts, _ = _for_reading(flat, suite)
-    columns = {
-        "Rank": texts["rank"],
-        "Model": labels,
-        mean: texts["average"],
-    }
-    columns |= {f"{t.label} (topic)": [text or "–" for text in texts[key]] for key, t in suite.shown_topics.items()}
-    for key, benchmark in ((key, b) for key, b in suite.benchmarks.items() if key in suite.overview):
-        raw = ["" if value is None else f"{value * benchmark.raw_scale:.2f}" for value in flat[f"{key}_raw"]]
-        cells = zip(
-            raw if is_raw or benchmark.unbounded else texts[key],
-            flat[f"{key}_comparable"],
-            flat["provisional"],
-            strict=True,
+    # Averages are always of the scores that the board ranks by.
+    unit = " (normalized)" if is_raw and not suite.is_raw else ""
+    by_title = {"Rank": texts["rank"], "Model": labels, mean + unit: texts["average"]}
+    by_title |= {column.label: cells for column, cells in (beside or {}).items()}
+    for key, topic in suite.shown_topics.items():
+        by_title[f"{topic.label} (topic){unit}"] = texts[key]
+    shown = [benchmark for key, benchmark in suite.benchmarks.items() if key in suite.overview]
+    for benchmark in shown:
+        key, is_as_measured = benchmark.key, is_raw or benchmark.unbounded
+        cells = texts[key]
+        if is_as_measured:
+            cells = [points(None if raw is None else raw * benchmark.raw_scale) for raw in flat[f"{key}_raw"]]
+        is_marked = (
+            ok is False or short for ok, short in zip(flat[f"{key}_comparable"], flat["provisional"], strict=True)
         )
-        columns[benchmark.label] = [
-            f"{text}*" if text[:1].isdigit() and (ok is False or short) else text or "–" for text, ok, short in cells
+        title = phrases.with_direction(benchmark) if is_as_measured else benchmark.label
+        by_title[title] = [
+            f"{text}*" if text[:1].isdigit() and mark else text for text, mark in zip(cells, is_marked, strict=True)
         ]
-    scale = "Raw scores" if is_raw else "Normalized scores, from random guessing (0) to perfect (100),"
-    marks = {"≈": " ≈ marks an estimate.", "*": " * marks a run that is shortened or not comparable."}
-    notes = "".join(
-        words
-        for mark, words in marks.items()
-        if any(mark in text for cells in [*columns.values()][2:] for text in cells)
-    )
-    rows = [Row([*map(Cell, cells)]) for cells in zip(*columns.values(), strict=True)]
-    return Table([*columns], rows, left=(1,)), f"{scale} on {suite.name}.{notes}"
+    scores = [text for cells in [*by_title.values()][2:] for text in cells]
+    scale = "Raw scores" if is_raw or suite.is_raw else "Normalized scores, from random guessing (0) to perfect (100),"
+    sentences = [f"{scale} on {suite.name}."]
+    if unbounded := [benchmark.label for benchmark in shown if benchmark.unbounded]:
+        sentences.append(f"In their own unit, and not averaged: {listing(unbounded)}.")
+    if any("↓" in title for title in by_title):
+        sentences.append("↓ means that lower is better.")
+    if any(text[:1] in "≈≥<>" for text in scores if text):
+        sentences.append(phrases.MARKS)
+    if any(text.endswith("*") for text in scores):
+        sentences.append("* marks a run that is shortened or not comparable.")
+    rows = [Row([Cell(text or "–") for text in cells]) for cells in zip(*by_title.values(), strict=True)]
+    return Table([*by_title], rows, left=(1,)), " ".join(sentences)
 
 
 def names(selection: Selection, limit: int | None = None) -> list[str]:
@@ -192,10 +225,11 @@ def _for_reading(flat: dict[str, list[Any]], suite: Suite) -> tuple[dict[str, li
     texts = {name: [cell(name, value) for value in flat[name]] for name in names}
     for at, names_estimated in enumerate(flat.get("estimated", ())):
         if names_estimated:
-            texts["average"][at] = f"≈{flat['average'][at]:.1f}"
+            is_bound = any(flat[f"{key}_estimate_normalized"][at] is None for key in names_estimated.split())
+            texts["average"][at] = phrases.estimate(flat["average"][at], is_bound)
     for key in benchmarks:
         estimates = (flat.get(f"{key}_estimate_{field}", ()) for field in ("normalized", "low", "high"))
         for at, (value, low, high) in enumerate(zip(*estimates, strict=True)):
             if low is not None:
-                texts[key][at] = bound(low, high) if value is None else f"≈{value:.1f}"
+                texts[key][at] = phrases.bound(low, high) if value is None else f"≈{value:.1f}"
     return texts, apart

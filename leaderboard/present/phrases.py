@@ -1,19 +1,26 @@
 """Figures and findings in words."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 
-from leaderboard.analysis.report import FEW, Baseline, BoardPlace, Estimate, Place, Placement, RunReport
-from leaderboard.scoring.difference import Gap
+from leaderboard.analysis.report import FEW, Baseline, BoardPlace, Estimate, EstimatedScore, Place, Placement, RunReport
+from leaderboard.scoring.gap import Gap
 from leaderboard.scoring.limits import first_questions
-from leaderboard.scoring.normalize import Score, average, norm
+from leaderboard.scoring.normalize import Score, norm
 from leaderboard.suites import Benchmark, Suite
 from leaderboard.text import count, listing, points
 
 NOISE = "The 95% intervals reflect only the limited number of questions, not differences in set-up."
+UNCLAMPED = (
+    "A score below random guessing counts as 0, which can hide a change. A † marks a difference that is more than "
+    "noise only before that, on the questions that both answered."
+)
 NO_SPREAD = "The intervals do not include this spread."
 BOUNDS = "A score that cannot be estimated is given as a bound, such as < 12. The average counts its lower end."
+MARKS = "≈ marks an estimate, and < or > a bound. An average with ≥ is at least that high."
+_TOO_WIDE = 90
+"""A bound that spans this many points says nothing."""
 OWN_SCALE = "Raw scores are the harness's, with shares in percent. Normalized ones run from random guessing (0) to 100."
 
 
@@ -32,13 +39,20 @@ def span(low: float | None, high: float | None, signed: bool = False) -> str:
 def bound(low: float, high: float) -> str:
     """Format a score that has only bounds, such as `< 12`, rounding outwards. static/table/cells.js does the same."""
     least, most = math.floor(low), math.ceil(high)
-    return (
-        f"< {max(most, 1)}"
-        if not least and most < 100
-        else f"> {least}"
-        if least and most == 100
-        else f"{least}–{most}"
-    )
+    if most - least >= _TOO_WIDE:
+        return "–"
+    if not least:
+        return f"< {max(most, 1)}"
+    return f"> {least}" if most == 100 else f"{least}–{most}"
+
+
+def estimate(average: float, is_lower_bound: bool) -> str:
+    """Format an average that rests on estimates or on bounds. static/table/cells.js does the same."""
+    return f"{'≥' if is_lower_bound else '≈'}{average:.1f}"
+
+
+def estimate_in_words(average: float, is_lower_bound: bool, word: str = "about") -> str:
+    return f"{'at least' if is_lower_bound else word} {average:.1f}"
 
 
 def raw(benchmark: Benchmark, value: float | None) -> str:
@@ -52,8 +66,48 @@ def with_direction(benchmark: Benchmark) -> str:
     return f"{benchmark.label} ↓" if benchmark.lower_is_better and "↓" not in benchmark.label else benchmark.label
 
 
-def average_label(suite: Suite) -> str:
+def average_label(suite: Suite, has_own_weights: bool = False) -> str:
+    if has_own_weights:
+        return "Your raw average" if suite.is_raw else "Your average"
     return "Raw average" if suite.is_raw else "Average"
+
+
+def weighting(suite: Suite, weights: Mapping[str, float], has_own_weights: bool) -> str:
+    """Return a sentence with the weights of an average. It is empty for a suite's own plain mean."""
+    used = {key: weight for key, weight in weights.items() if weight}
+    if not has_own_weights and len(set(used.values())) < 2:
+        return ""
+    if suite.average == "topics" and not has_own_weights:
+        return "Each topic has the same weight in the average."
+    terms = ", ".join(f"{suite.label(key)} {weight:g}" for key, weight in used.items())
+    return f"The average has {'custom' if has_own_weights else 'these'} weights: {terms}."
+
+
+def units(suite: Suite, keys: Iterable[str]) -> list[str]:
+    """Return sentences on those of these benchmarks whose figures are not what `scale` says."""
+    benchmarks = [suite.benchmarks[key] for key in keys if key in suite.benchmarks]
+    sentences = []
+    if own := [b for b in benchmarks if b.is_shown_as_measured]:
+        verb = "is in its" if len(own) == 1 else "are in their"
+        arrow = "; ↓ means that lower is better" if any(b.lower_is_better for b in own) else ""
+        sentences.append(f"{listing(b.label for b in own)} {verb} own unit{arrow}.")
+    if scaled := [b for b in benchmarks if b.is_raw and not (b.is_percentage or b.is_shown_as_measured)]:
+        sentences.append(f"For {listing(b.label for b in scaled)}, 0 is the worst possible value and 100 the best.")
+    return sentences
+
+
+def compared_label(suite: Suite, key: str) -> str:
+    """Return a benchmark's label in a comparison, with an arrow if its figures are better when lower."""
+    benchmark = suite.benchmarks.get(key)
+    return with_direction(benchmark) if benchmark and benchmark.is_shown_as_measured else suite.label(key)
+
+
+def mark(gap: Gap) -> str:
+    return "*" * gap.excludes_zero + "†" * gap.only_before_clamp
+
+
+def within(points: float) -> str:
+    return f"Within {points:g} point{'' if points == 1 else 's'}"
 
 
 def set_up(run: RunReport) -> str:
@@ -181,12 +235,22 @@ def formula(benchmark: Benchmark, value: str, floor: float) -> str:
     return f"100 × max(0, {value} − {floor:.4g}) / ({benchmark.max:g} − {floor:.4g})"
 
 
-def average_arithmetic(suite: Suite, scores: Mapping[str, Score]) -> str | None:
-    mean = average(scores, suite.weights).value
-    if mean is None:
-        return None
-    terms = (f"{'' if w == 1 else f'{w:g} × '}{scores[key].normalized:.4f}" for key, w in suite.weights.items() if w)
-    return f"({' + '.join(terms)}) / {sum(suite.weights.values()):g} = {mean:.4f}"
+def average_arithmetic(
+    weights: Mapping[str, float], scores: Mapping[str, Score], estimates: Mapping[str, EstimatedScore]
+) -> str | None:
+    """Return the sum that gives an average. None if a score is neither measured nor estimated."""
+    terms, total = [], 0.0
+    for key, weight in ((key, weight) for key, weight in weights.items() if weight):
+        if own := estimates.get(key):
+            value, sign = (own.low, "≥") if own.normalized is None else (own.normalized, "≈")
+        elif (score := scores.get(key)) and score.comparable and score.normalized is not None:
+            value, sign = score.normalized, ""
+        else:
+            return None
+        terms.append(f"{'' if weight == 1 else f'{weight:g} × '}{sign}{value:.4f}")
+        total += weight * value
+    divisor = sum(weights.values())
+    return f"({' + '.join(terms)}) / {divisor:g} = {total / divisor:.4f}" if terms else None
 
 
 def standing(placement: Placement) -> str | None:

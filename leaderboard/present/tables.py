@@ -5,9 +5,21 @@ from typing import TYPE_CHECKING, Literal
 
 from leaderboard.analysis.report import FEW, EstimatedScore, Place, RunReport
 from leaderboard.present.blocks import Cell, Properties, Section, Table, Text, row
-from leaderboard.present.phrases import bound, headline, is_rough, out_of, raw, rule, run_label, span
+from leaderboard.present.phrases import (
+    bound,
+    compared_label,
+    estimate_in_words,
+    headline,
+    is_rough,
+    out_of,
+    raw,
+    rule,
+    run_label,
+    span,
+)
 from leaderboard.records import EVIDENCE, MODEL_TYPES
-from leaderboard.scoring.difference import Difference, Gap
+from leaderboard.scoring.difference import Difference
+from leaderboard.scoring.gap import Gap
 from leaderboard.scoring.normalize import Average, Score, average
 from leaderboard.scoring.repeats import Repeats
 from leaderboard.suites import Benchmark, Suite
@@ -88,15 +100,17 @@ def scores(
         for key, b in suite.benchmarks.items()
         if b.weight or b.unbounded or key in by_key or key in estimates
     }
+    estimated = {key: _estimated(own) for key, own in estimates.items()}
     for key, own in estimates.items():
-        value = f"bound {bound(own.low, own.high)}" if own.normalized is None else f"estimated {own.normalized:.0f}"
-        rows[key][1:] = [value, f"{own.low:.0f} to {own.high:.0f}", ""]
+        if estimated[key]:
+            rows[key][1:] = [estimated[key], f"{own.low:.0f} to {own.high:.0f}", ""]
     for key, score in by_key.items():
         interval = (
             ("≈ " if score.approximate else "") + span(score.low, score.high) if score.comparable else "not comparable"
         )
         rows[key][1:] = [
-            points(score.normalized) if key in suite.bounded else "not averaged",
+            (points(score.normalized) if key in suite.bounded else "not averaged")
+            + (f" ({estimated[key]})" if estimated.get(key) else ""),
             interval + (", from a sample" if score.sampled else ", shortened" if score.limited else ""),
             raw(suite.benchmarks[key], score.raw),
         ]
@@ -106,7 +120,8 @@ def scores(
         rows[key] = [topic.label, points(own_mean.value), interval, ""]
     rows = {key: rows[key] for key in suite.outline if key in rows}
     if mean.value is not None and any(suite.weights[key] for key in estimates):
-        rows["average"] = ["Average", f"estimated {mean.value:.1f}", f"{mean.low:.1f} to {mean.high:.1f}", ""]
+        words = estimate_in_words(mean.value, any(own.normalized is None for own in estimates.values()), "estimated")
+        rows["average"] = ["Average", words, f"{mean.low:.1f} to {mean.high:.1f}", ""]
     elif mean.value is not None:
         rough = any(score.approximate for score in by_key.values())
         rows["average"] = ["Average", points(mean.value), ("≈ " if rough else "") + span(mean.low, mean.high), ""]
@@ -114,6 +129,13 @@ def scores(
     header = ["Benchmark", "Score", "95% interval", "Raw", *(["Rank"] if ranks else [])]
     ranked = {key: [*cells, *[ranks.get(key, "")] * bool(ranks)] for key, cells in rows.items()}
     return Table(header, [row(*cells, role=_role(suite, key), key=key) for key, cells in ranked.items()])
+
+
+def _estimated(score: EstimatedScore) -> str:
+    """Return an estimate or a bound in words. It is empty for a bound that says nothing."""
+    if score.normalized is not None:
+        return f"estimated {score.normalized:.0f}"
+    return "" if (ends := bound(score.low, score.high)) == "–" else f"bound {ends}"
 
 
 def sources(suite: Suite, by_key: Mapping[str, Score]) -> Table | None:
@@ -166,27 +188,29 @@ def gaps(suite: Suite, difference: Difference, letters: str, mean: str) -> Table
     shared = sum(key in benchmarks for key in weighted)
     shown = {**benchmarks, "average": difference.average} if difference.average and shared > 1 else benchmarks
     mean = mean if shared == len(weighted) else f"Mean of the {shared} that both have"
-    rows = [
-        row(
-            mean if key == "average" else suite.label(key) + (" (raw)" if gap.unbounded else ""),
-            points(gap.a),
-            points(gap.b),
-            _difference(gap),
-            span(gap.low, gap.high, signed=True),
-            Cell(gap.verdict + (" (paired)" if gap.method == "paired" else ""), beyond_noise=bool(gap.beyond_noise)),
-            role=_role(suite, key),
-            key=key,
+    has_margin = any(gap.within for gap in shown.values())
+    rows = []
+    for key, gap in shown.items():
+        label = mean if key == "average" else compared_label(suite, key)
+        if gap.unbounded:
+            label += " (raw)"
+        elif key in suite.benchmarks and not suite.weights[key] and "average" in shown:
+            label += " (not averaged)"
+        verdict = Cell(
+            gap.verdict + (" (paired)" if gap.method == "paired" else ""), beyond_noise=bool(gap.beyond_noise)
         )
-        for key, gap in shown.items()
-    ]
-    return Table(["Benchmark", *letters, "Difference", "95% interval", "Verdict"], rows, left=(0, 5))
+        cells = [label, points(gap.a), points(gap.b), _difference(gap), span(gap.low, gap.high, signed=True)]
+        margin = [gap.within or "–"] if has_margin else []
+        rows.append(row(*cells, verdict, *margin, role=_role(suite, key), key=key))
+    header = ["Benchmark", *letters, "Difference", "95% interval", "Verdict", *(["Equivalence"] if has_margin else [])]
+    return Table(header, rows, left=(0, 5, 6))
 
 
 def _difference(gap: Gap) -> str:
-    shown, tested = points(gap.difference, signed=True), points(gap.tested, signed=True)
+    shown = points(gap.difference, signed=True)
     if gap.relative is not None:
         return f"{shown} ({gap.relative:+.1%})"
-    return shown if shown == tested else f"{shown} ({tested} unclamped)"
+    return f"{shown}†" if gap.only_before_clamp else shown
 
 
 def shared_rule(suite: Suite) -> str | None:
@@ -242,7 +266,7 @@ def paired(suite: Suite, benchmarks: Mapping[str, Gap], by_subtask: bool, letter
         for name, p in named
     ]
     counts = ["Both right", f"Only {letters[0]}", f"Only {letters[1]}", "Neither", "Left out"]
-    return Table(["Questions of", *counts, "Difference", "95% interval", "McNemar p"], rows)
+    return Table(["Questions of", *counts, "Unclamped difference", "95% interval", "McNemar p"], rows)
 
 
 def repeats(suite: Suite, repeated: Repeats) -> Table:
@@ -276,7 +300,7 @@ def members(suite: Suite, repeated: Repeats) -> tuple[Table, Table]:
         if (own := repeated.spread[key])
     ]
     each = [row(run.file, *(points(run.scores.get(key)) for key in keys)) for run in repeated.runs]
-    return Table(["Benchmark", "On the board", "Mean", "Range"], summary), Table(
+    return Table(["Benchmark", "Standard" if repeated.is_sample else "On the board", "Mean", "Range"], summary), Table(
         ["Member", *map(suite.label, keys)], each
     )
 

@@ -32,7 +32,7 @@ _NUMBER = re.compile(
     re.IGNORECASE,
 )
 """A number, then any marks, then an error, a change or a remark in brackets."""
-_ESTIMATE = re.compile(r"≈.*|\\?[<>] \d{1,3}|\d{1,3}–\d{1,3}")
+_ESTIMATE = re.compile(r"[≈≥].*|\\?[<>] \d{1,3}|\d{1,3}–\d{1,3}")
 """Matches an estimate or a bound as our board writes it."""
 _MOST_OPENING_LINES = 5000
 

@@ -20,6 +20,8 @@ Rows = list[tuple[int, list[str]]]
 
 _HAS_MARKUP = re.compile(r"[\\`*\[<&~]|(?<![\w/.-])_")
 """An underscore inside a name is not markup, although Markdown would slant part of `acme/_Top_`."""
+_NAME = re.compile(r"(?<![\w./-])[^\W_][\w.-]{0,200}/[\w./-]{1,300}+(?!\\)")
+"""A model's name, whose underscores are its own even in bold or in a link."""
 _FOOTNOTE_NUMBER = re.compile(r"[\[(]?(\d{1,2}|[a-z])([, ]+\d{1,2})*[\])]?")
 _BLOCKS = {"br", "p", "div", "li", "summary", "caption", "h1", "h2", "h3", "h4", "h5", "h6"}
 
@@ -59,6 +61,8 @@ def cell_text(markdown: str) -> str:
     """Return the text that a cell of a Markdown table shows."""
     if not _HAS_MARKUP.search(markdown):
         return markdown.strip()
+    if "`" not in markdown:
+        markdown = _NAME.sub(lambda name: name[0].replace("_", r"\_"), markdown)
     parser = _Parser()
     parser.feed(f"<table><tr><td>{_markdown().renderInline(markdown.strip())}</table>")
     return parser.tables[0].rows[0][1][0] if parser.tables[0].rows[0][1] else ""
@@ -122,7 +126,7 @@ class _Parser(HTMLParser):
         elif tag in ("td", "th") and self._in_table and self.tables[-1].rows:
             spans = {key: min(natural(value) or 1, 1000) for key, value in attrs}
             self._text, self._in_cell, self._spans = "", True, (spans.get("colspan", 1), spans.get("rowspan", 1))
-        elif tag in ("sup", "sub"):
+        elif tag in ("sup", "sub", "small"):
             self._raised += [len(self._text)] if tag == "sup" else []
             self._text += " "
         elif tag in _BLOCKS and self._in_cell:

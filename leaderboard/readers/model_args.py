@@ -96,6 +96,7 @@ def describe(arguments: Mapping[str, str], stated: str | None, file: str) -> Mod
         if _QUANTIZING.fullmatch(key) and value.lower() not in ("false", "none", "auto")
     }
     bits = next((f"{n}bit" for n in (4, 8) if f"load_in_{n}bit" in quantizing), None)
+    bits = bits or ("4bit" if quantizing.get("quantization") == "bitsandbytes" else None)  # as vLLM is told
     cached = CACHED.search(location)
     revision = cached[3] if cached else arguments.get("revision")
     unnamed = [location if is_location(location) and not cached else "", added and base, arguments.get("subfolder")]

@@ -20,6 +20,7 @@ from leaderboard.readers.decode import MAX_ROWS, MAX_TABLE_BYTES, NotResults, Sc
 from leaderboard.readers.draft import draft_columns
 from leaderboard.readers.formats import cleaned, description, eval_results, helm, samples
 from leaderboard.readers.input_file import WANTED, InputFile, Options
+from leaderboard.readers.model_args import stamp_in
 from leaderboard.readers.scale import Guess
 from leaderboard.readers.tables.published import PublishedTable
 from leaderboard.records import Answers, Attempt, Finding, Ratings, Run, Scale
@@ -263,6 +264,12 @@ class _Collector:
                 if run.extra:  # an extra run's answers must not be paired as the entry's own
                     continue
                 answer_set, mismatch = samples.answer_set(log, run, self._options.suites)
+                if mismatch and run in batch.runs[: self._earlier] and not stamp_in(run.file):
+                    run = None
+                    raise LeaderboardError(
+                        "this sample log does not give the score of the run that is open, so it is from another run. "
+                        "Give it together with its own results file."
+                    )
             except LeaderboardError as error:
                 is_harmless = run or (is_beside_runs and log.file in self._in_folders)
                 (batch.notes if is_harmless else batch.problems).append(f"{log.file}: {error}")

@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from leaderboard.records import Answers, Finding
-from leaderboard.scoring.difference import Answered, reproduces
+from leaderboard.scoring.difference import Answered
 from leaderboard.scoring.entries import Entry
+from leaderboard.scoring.gap import reproduces
 from leaderboard.scoring.normalize import slope
 from leaderboard.suites import Suite
 from leaderboard.text import listing, slug

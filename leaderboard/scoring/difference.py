@@ -3,22 +3,20 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from statistics import NormalDist
 
 import msgspec
 from msgspec.structs import replace
 
 from leaderboard.records import Answers
 from leaderboard.scoring import limits, sets
-from leaderboard.scoring.amounts import paired_stderr
 from leaderboard.scoring.conditions import GREEDY, changes
 from leaderboard.scoring.entries import Entry
-from leaderboard.scoring.normalize import Score, average, on_asked_questions, slope, unclamped_difference
-from leaderboard.scoring.paired import SIGNIFICANT, Paired, pair
+from leaderboard.scoring.gap import Gap, as_measured, gap_between, with_equivalence, with_interval, with_unclamped
+from leaderboard.scoring.normalize import average
 from leaderboard.scoring.sets import Lead
 from leaderboard.scoring.uncertainty import Z95, combine
 from leaderboard.suites import Benchmark, Suite
-from leaderboard.text import points
+from leaderboard.text import listing, points
 
 LETTERS = "ABCDEF"
 """What the entries of a comparison are called."""
@@ -26,39 +24,6 @@ _Z_FOR_POWER = Z95 + 0.84
 
 Answered = Mapping[str, Mapping[str, Answers]]
 """An entry's answers, keyed by benchmark and then by subtask, with one attempt each."""
-
-
-class Gap(msgspec.Struct, frozen=True):
-    a: float
-    b: float
-    difference: float
-    stderr: float | None
-    low: float | None
-    high: float | None
-    beyond_noise: bool | None
-    """None if either score has no known error."""
-    method: str
-    """`paired` if per-question answers for both scores were used for the interval, else `unpaired`."""
-    paired: Paired | None = None
-    unbounded: bool = False
-    """Whether the metric is unbounded. If so, all values are in its own unit, and lower may be better."""
-    relative: float | None = None
-    """For an unbounded metric: the difference as a share of B."""
-    before_clamp: float | None = None
-    """The difference before scores below random guessing were raised to 0, if that changed it.
-
-    When it is set, the interval and the verdict refer to this value.
-    """
-    limit: int | None = None
-    """If both sides asked only the same first questions, their number."""
-
-    @property
-    def tested(self) -> float:
-        return self.difference if self.before_clamp is None else self.before_clamp
-
-    @property
-    def verdict(self) -> str:
-        return "noise unknown" if self.beyond_noise is None else "beyond noise" if self.beyond_noise else "within noise"
 
 
 class Difference(msgspec.Struct, frozen=True):
@@ -79,12 +44,20 @@ class Difference(msgspec.Struct, frozen=True):
 
 
 def difference(
-    suite: Suite, a: Entry, b: Entry, answers_a: Answered, answers_b: Answered, letters: str = "", rivals: int = 0
+    suite: Suite,
+    a: Entry,
+    b: Entry,
+    answers_a: Answered,
+    answers_b: Answered,
+    letters: str = "",
+    rivals: int = 0,
+    within: float | None = None,
 ) -> Difference:
     """Return A minus B on each benchmark and on the average, with a summary in words.
 
     With two `letters`, the summary calls the entries by those letters. Without, it describes a change from baseline B.
     `rivals` is the number of entries compared with this baseline. The verdicts are corrected for that many comparisons.
+    `within` is the margin of an equivalence test, in points.
     """
     gaps, changed = {}, changed_tasks(suite, a, b)
     for key, benchmark in suite.benchmarks.items():
@@ -94,14 +67,21 @@ def difference(
         if "context" in changed.get(key, {}):
             continue
         gaps[key] = gap_between(benchmark, ours, theirs, answers_a.get(key, {}), answers_b.get(key, {}))
+        if benchmark.is_shown_as_measured and not benchmark.unbounded:
+            gaps[key] = as_measured(benchmark, gaps[key], ours, theirs)
     overall = _mean({key: suite.weights[key] for key in gaps if suite.weights[key]}, a, b, gaps)
     whole = {key: topic.weights for key, topic in suite.shown_topics.items() if topic.weights.keys() <= gaps.keys()}
     topics = {key: gap for key, weights in whole.items() if (gap := _mean(weights, a, b, gaps))}
     settling, needed = _settling(suite, a, b, gaps, overall)
-    if rivals:
-        gaps = {key: _among(gap, rivals * len(gaps)) for key, gap in gaps.items()}
-        topics = {key: _among(gap, rivals * len(topics)) for key, gap in topics.items()}
-        overall = overall and _among(overall, rivals)
+
+    def finished(gap: Gap, cells: int) -> Gap:
+        tests = rivals * cells or 1
+        gap = with_interval(gap, tests)
+        return gap if within is None else with_equivalence(gap, within, tests)
+
+    gaps = {key: finished(gap, len(gaps)) for key, gap in gaps.items()}
+    topics = {key: replace(finished(gap, len(topics)), paired=None) for key, gap in topics.items()}
+    overall = overall and replace(finished(overall, 1), paired=None)
     unlike = [entry.scores[key] for entry in (a, b) for key, gap in gaps.items() if not gap.limit]
     shortened = any(score.limited and not score.sampled for score in unlike)
     if letters and a == b:
@@ -110,6 +90,9 @@ def difference(
     summary = _summary(suite, bounded, topics, overall, letters, shortened)
     if moves := [_move(suite.benchmarks[key], gap, letters) for key, gap in gaps.items() if gap.unbounded]:
         summary = f"{summary if overall else ''} {' '.join(moves)}".strip()
+    if overall and within is not None:
+        summary += f" {_equivalence(overall, within, letters)}"
+    summary += "".join(f" {sentence}" for sentence in _unlike_prompts(a, b, letters))
     summary += "".join(f" {sentence}" for sentence in _caveats(suite, gaps, changed))
     summary += "".join(f" {sentence}" for sentence in _unlike_decoding(suite, a, b, gaps, letters))
     lead = sets.lead(suite, a, b, {key: suite.weights[key] for key in gaps})
@@ -129,24 +112,31 @@ def _caveats(suite: Suite, gaps: Mapping[str, Gap], changed: Mapping[str, Mappin
             yield f"{suite.label(key)} is not compared: a perplexity depends on the context ({words['context']})."
 
 
-def _among(gap: Gap, comparisons: int) -> Gap:
-    """Return the gap with Bonferroni's correction, so that all `comparisons` intervals hold together at 95%."""
-    if gap.stderr is None:
-        return gap
-    level = SIGNIFICANT / comparisons
-    z = -NormalDist().inv_cdf(level / 2)
-    margin = z * gap.stderr
-    is_beyond = gap.paired.p < level if gap.paired and gap.method == "paired" else abs(gap.tested) > margin
-    if gap.paired and is_beyond != (abs(gap.tested) > margin):  # the exact test decides, as for one comparison
-        margin = z * abs(gap.tested) / max(1.0, -NormalDist().inv_cdf(max(gap.paired.p, 1e-300) / 2))
-    return replace(gap, low=gap.tested - margin, high=gap.tested + margin, beyond_noise=is_beyond)
+def _equivalence(overall: Gap, within: float, letters: str) -> str:
+    ours, theirs = tuple(letters) or ("it", "the baseline")
+    margin = f"{within:g} point{'' if within == 1 else 's'}"
+    findings = {
+        "equivalent": f"{ours} is within {margin} of {theirs}",
+        "no worse": f"{ours} is at most {margin} worse than {theirs}",
+        "worse": f"{ours} is over {margin} worse than {theirs}",
+    }
+    if overall.within in findings:
+        return f"On that mean, {findings[overall.within]}, with 95% confidence."
+    return f"These questions do not show that {ours} is within {margin} of {theirs}."
+
+
+def _unlike_prompts(a: Entry, b: Entry, letters: str) -> Iterator[str]:
+    ours, theirs = (sorted({run.member for run in entry.runs if run.member.startswith("prompt")}) for entry in (a, b))
+    if ours and theirs and ours != theirs:
+        names = letters or ("this run", "the baseline")
+        yield f"The prompts differ: {names[0]} counts under {listing(ours)}, and {names[1]} under {listing(theirs)}."
 
 
 def _settling(suite: Suite, a: Entry, b: Entry, gaps: Mapping[str, Gap], overall: Gap | None) -> tuple[str, int | None]:
     """Return a sentence and a count: how many questions would detect a difference of this size with 80% power."""
     sides = ([entry.scores[key] for key in gaps] for entry in (a, b))
     sampled = [own for own in sides if any(score.sampled for score in own)]
-    if not (sampled and overall and overall.stderr):
+    if not (sampled and overall and (stderr := overall.tested_stderr)):
         return "", None
     asked = min(sum(part.questions or 0 for score in own for part in score.subtasks) for own in sampled)
     if overall.beyond_noise:
@@ -154,14 +144,17 @@ def _settling(suite: Suite, a: Entry, b: Entry, gaps: Mapping[str, Gap], overall
     # More questions in the sample do not reduce the error of an unpaired full run.
     weights = {key: suite.weights[key] for key in gaps}
     whole = [average(e.scores, weights).stderr or 0 for e in (a, b) if not any(e.scores[key].sampled for key in gaps)]
-    fixed = 0 if overall.method == "paired" else sum(stderr**2 for stderr in whole)
+    fixed = 0 if overall.method == "paired" else sum(error**2 for error in whole)
     room = (overall.tested / _Z_FOR_POWER) ** 2 - fixed
-    needed = asked * (overall.stderr**2 - fixed) / room if room > 0 else math.inf
+    needed = asked * (stderr**2 - fixed) / room if room > 0 else math.inf
     most = sum(part.questions or 0 for key in gaps for part in suite.benchmarks[key].parts.values())
     if needed > most:
-        return f"A difference this small would stay within noise even on all {most:,} questions.", None
+        return "", None
     rounded = min(most, int(float(f"{needed * 1.05:.2g}")))
-    return f"About {rounded:,} questions would settle a difference of this size; {asked:,} were asked.", rounded
+    return (
+        f"About {rounded:,} questions would probably settle a difference of this size; {asked:,} were asked.",
+        rounded,
+    )
 
 
 def _holds(lead: Lead, letters: str) -> str:
@@ -180,45 +173,19 @@ def _holds(lead: Lead, letters: str) -> str:
     )
 
 
-def gap_between(
-    benchmark: Benchmark, a: Score, b: Score, answers_a: Mapping[str, Answers], answers_b: Mapping[str, Answers]
-) -> Gap:
-    """Return the gap between two scores.
-
-    The verdict comes from McNemar's test if right/wrong answers reproduce both scores, else from the standard error.
-    """
-    if limit := limits.shared_limit(a, b):
-        a, b = (on_asked_questions(benchmark, s) if s.subtasks else replace(s, limit=None) for s in (a, b))
-        return replace(gap_between(benchmark, a, b, answers_a, answers_b), limit=limit)
-    is_sampled = a.sampled or b.sampled
-    if is_sampled and benchmark.nested:  # each nested set is sampled separately
-        benchmark = replace(benchmark, nested=False)
-    paired = pair(benchmark, answers_a, answers_b) if answers_a and answers_b else None
-    amounts_stderr = paired_stderr(benchmark, answers_a, answers_b, (a.raw, b.raw))
-    stderr = combine([(1, a.stderr), (1, b.stderr)]) if amounts_stderr is None else amounts_stderr
-    if benchmark.unbounded:
-        return _raw_gap(a.raw or 0.0, b.raw or 0.0, stderr, amounts_stderr is not None)
-    unclamped = unclamped_difference(benchmark, a, b)
-    if amounts_stderr is not None:
-        return _gap(a.normalized, b.normalized, amounts_stderr * slope(benchmark), True, paired, unclamped)
-    is_whole = paired and (not paired.left_out or (is_sampled and all(s.sampled or not s.limited for s in (a, b))))
-    if paired and is_whole and reproduces(benchmark, answers_a, a) and reproduces(benchmark, answers_b, b):
-        unclamped = paired.difference if is_sampled else unclamped
-        gap = _gap(a.normalized, b.normalized, (paired.high - paired.low) / (2 * Z95), True, paired, unclamped)
-        return replace(gap, beyond_noise=paired.p < SIGNIFICANT)
-    return _gap(a.normalized, b.normalized, stderr, False, paired, unclamped)
-
-
 def _mean(weights: Mapping[str, float], a: Entry, b: Entry, gaps: Mapping[str, Gap]) -> Gap | None:
     if len(weights) < 2:
-        return next((replace(gaps[key], paired=None) for key in weights), None)
-    stderr = combine((weight / sum(weights.values()), gaps[key].stderr) for key, weight in weights.items())
-    all_paired = all(gaps[key].method == "paired" for key in weights)
-    # A sample and a full run are compared on the questions that both answered.
-    is_sampled = all_paired and any(entry.scores[key].sampled for entry in (a, b) for key in weights)
-    shared = sum(weight * gaps[key].tested for key, weight in weights.items()) / sum(weights.values())
-    means = (average(entry.scores, weights).value for entry in (a, b))
-    return _gap(next(means), next(means), stderr, all_paired, unclamped=shared if is_sampled else None)
+        return next((gaps[key] for key in weights), None)
+    shares = {key: weight / sum(weights.values()) for key, weight in weights.items()}
+    ours, theirs = (average(entry.scores, weights).value or 0.0 for entry in (a, b))
+    is_paired = all(gaps[key].method == "paired" for key in weights)
+    stderr = combine((share, gaps[key].stderr) for key, share in shares.items())
+    gap = Gap(ours, theirs, ours - theirs, stderr, method="paired" if is_paired else "unpaired")
+    if is_paired and any(entry.scores[key].sampled for entry in (a, b) for key in weights):
+        # A sample and a full run are tested on the questions that both answered.
+        shared = sum(share * gaps[key].tested for key, share in shares.items())
+        gap = with_unclamped(gap, shared, combine((share, gaps[key].tested_stderr) for key, share in shares.items()))
+    return with_interval(gap)
 
 
 def _unlike_decoding(suite: Suite, a: Entry, b: Entry, keys: Iterable[str], letters: str) -> Iterator[str]:
@@ -239,41 +206,6 @@ def changed_tasks(suite: Suite, a: Entry, b: Entry) -> dict[str, dict[str, str]]
     shared = (key for key in a.definitions if key in b.definitions and a.definitions[key] != b.definitions[key])
     changed = {key: changes(suite.benchmarks[key], a.definitions[key], b.definitions[key]) for key in shared}
     return {key: words for key, words in changed.items() if words}
-
-
-def reproduces(benchmark: Benchmark, answer_sets: Mapping[str, Answers], score: Score) -> bool:
-    """Return whether these answers add up to this raw score, which shows that they come from the same run."""
-    if score.raw is None or answer_sets.keys() != benchmark.parts.keys():
-        return False
-    marks = [answer_set.attempts[0].marks.replace(".", "") or "0" for answer_set in answer_sets.values()]
-    if score.sampled:
-        shares = dict(zip(answer_sets, (own.count("1") / len(own) for own in marks), strict=True))
-        return all(abs(shares[part.name] - part.raw) < 1e-6 for part in score.subtasks)
-    groups = ["".join(marks)] if benchmark.pool == "questions" else marks
-    return abs(sum(group.count("1") / len(group) for group in groups) / len(groups) - score.raw) < 1e-6
-
-
-def _gap(
-    a: float | None,
-    b: float | None,
-    stderr: float | None,
-    exact: bool,
-    paired: Paired | None = None,
-    unclamped: float | None = None,
-) -> Gap:
-    a, b = a or 0.0, b or 0.0
-    before_clamp = unclamped if unclamped is not None and abs(unclamped - (a - b)) > 1e-9 else None
-    gap = Gap(a, b, a - b, None, None, None, None, "paired" if exact else "unpaired", paired, before_clamp=before_clamp)
-    if stderr is None:
-        return gap
-    margin, most = Z95 * stderr, 100.0 if abs(gap.tested) <= 100 else math.inf
-    low, high = max(-most, gap.tested - margin), min(most, gap.tested + margin)
-    return replace(gap, stderr=stderr, low=low, high=high, beyond_noise=abs(gap.tested) > margin)
-
-
-def _raw_gap(a: float, b: float, stderr: float | None, exact: bool) -> Gap:
-    gap = replace(_gap(a, b, stderr, exact), unbounded=True, relative=(a - b) / abs(b) if b else None)
-    return gap if stderr is None else replace(gap, low=a - b - Z95 * stderr, high=a - b + Z95 * stderr)
 
 
 def _move(benchmark: Benchmark, gap: Gap, letters: str) -> str:
@@ -311,8 +243,9 @@ def _summary(
     noun = "benchmark"
     if suite.is_folded and is_whole:  # among so many benchmarks, some always differ by chance
         gaps, noun = {key: gap for key in suite.overview if (gap := topics.get(key) or gaps.get(key))}, "topic"
-    fell = [key for key, gap in gaps.items() if gap.beyond_noise and gap.tested < 0]
-    rose = [key for key, gap in gaps.items() if gap.beyond_noise and gap.tested > 0]
+    fell = [key for key, gap in gaps.items() if gap.excludes_zero and gap.difference < 0]
+    rose = [key for key, gap in gaps.items() if gap.excludes_zero and gap.difference > 0]
+    hidden = [key for key, gap in gaps.items() if gap.only_before_clamp]
     unknown = [key for key, gap in gaps.items() if gap.beyond_noise is None]
     clauses = [opening]
     if letters and (fell or rose):
@@ -322,13 +255,16 @@ def _summary(
         clauses.append(f"by more than noise, {', and '.join(leads)}")
     elif fell or rose:
         moves = (f"{suite.labels(keys)} {verb}" for keys, verb in ((fell, "fell"), (rose, "rose")) if keys)
-        only = "only " if len(fell + rose) == 1 < len(gaps) and not (unknown or shortened) else ""
+        only = "only " if len(fell + rose) == 1 < len(gaps) and not (unknown or shortened or hidden) else ""
         clauses.append(f"{only}{', and '.join(moves)} by more than noise")
     elif shortened:
         clauses.append("it has too few questions to tell a difference from noise")
-    elif len(unknown) < len(gaps):
+    elif len(unknown) < len(gaps) and not hidden:
         which = f"no {noun}" if len(suite.bounded) == len(suite.benchmarks) else f"no {noun} in it"
         clauses.append(f"{which} {'differs' if letters else 'moved'} by more than noise")
+    for key in hidden:
+        change = points(gaps[key].tested, signed=True)
+        clauses.append(f"before clamping, {suite.label(key)} differs by {change}, which is more than noise")
     if unknown:
         clauses.append(f"the noise of {suite.labels(unknown)} is not known")
     return "; ".join(clauses) + "."

@@ -44,6 +44,12 @@ class Entry(NamedTuple):
         return weakest(scores or self.scores.values())
 
     @property
+    def doubted(self) -> set[str]:
+        """The benchmarks whose score counts, although the audit warns that it may be wrong. A sample is no fault."""
+        warnings = (finding for finding in self.findings if finding.level == "warning")
+        return {finding.benchmark for finding in warnings if finding.benchmark and finding.code != "limited-run"}
+
+    @property
     def provisional(self) -> bool:
         return any(score.limited for score in self.scores.values())
 

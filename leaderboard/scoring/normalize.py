@@ -143,7 +143,7 @@ def from_figure(benchmark: ScoreScale, figure: ReportedScore) -> Score:
     if benchmark.unbounded:
         return _as_it_is(raw, figure.stderr, provenance)
     if normalized is None:
-        if raw is None or (benchmark.normalize == "subtasks" and benchmark.subtasks):
+        if raw is None or (benchmark.normalize == "subtasks" and benchmark.subtasks and not benchmark.is_raw):
             return Score(raw, None, provenance, comparable=False)
         normalized = norm(raw, floor, perfect)
     if figure.low is not None and figure.high is not None:

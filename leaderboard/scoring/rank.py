@@ -46,6 +46,11 @@ class Ranking:
         return int(np.count_nonzero(~np.isnan(self.average)))
 
     @cached_property
+    def is_lower_bound(self) -> Mask:
+        """Which averages count a score that is known only as a bound."""
+        return np.broadcast_to(np.asarray(self.upside) > 0, self.average.shape)
+
+    @cached_property
     def low(self) -> Floats:
         return np.maximum(0, self.average - Z95 * self.stderr)
 

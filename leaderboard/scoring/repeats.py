@@ -38,6 +38,8 @@ class Repeats(msgspec.Struct, frozen=True):
     spread: dict[str, Spread]
     is_set: bool = False
     """Whether the runs are a set's members. Then `file` is the member's name, and the first counts on the board."""
+    is_sample: bool = False
+    """Whether a set's scores are from a sample, although the board has the full run."""
     ranks: tuple[int, int] | None = None
     """The best and the worst rank that their averages would have."""
 
@@ -49,7 +51,8 @@ def repeats(suite: Suite, entry: Entry, others: Iterable[Entry] = ()) -> Repeats
     """
     if named := sets.members(suite, entry):
         rows = [Repeat(name, None, _values(suite, own, own), [], {}) for name, own in named.items()]
-        return Repeats(rows, _spread(suite, rows), is_set=True)
+        is_limited = any(score.limited for own in named.values() for score in own.values())
+        return Repeats(rows, _spread(suite, rows), is_set=True, is_sample=is_limited and not entry.provisional)
 
     def weights_of(of: Entry) -> str:
         return msgspec.structs.replace(of.model, chat_template=None).id

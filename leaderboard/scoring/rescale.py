@@ -61,6 +61,8 @@ def from_chance(suite: Suite, scores: Mapping[str, Score]) -> dict[str, Score]:
             stderr = None if score.stderr is None else score.stderr / slope(benchmark)
             low, high = raw_interval(benchmark, score)
             normalized[key] = replace(score, normalized=None, stderr=stderr, low=low, high=high)
+        elif score.normalized is None:  # a raw mean of subtasks cannot be normalized, but it compares as it is
+            normalized[key] = replace(score, comparable=scores[key].comparable)
     return normalized
 
 

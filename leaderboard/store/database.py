@@ -9,20 +9,21 @@ import shutil
 import threading
 import zlib
 from contextlib import suppress
-from functools import cache
+from itertools import repeat
 from pathlib import Path
 from typing import NamedTuple
 
 import duckdb
+import numpy as np
 
-from leaderboard.environment import PACKAGE, shipped
 from leaderboard.errors import LeaderboardError
-from leaderboard.sources import starter
 from leaderboard.store import build, fits, purges
+from leaderboard.store.code_digest import builder
 from leaderboard.store.events import Action, replay
 from leaderboard.store.journal import Busy, Journal, Unwritable, file_stamp, write_durably
+from leaderboard.store.rows import insert
 from leaderboard.store.snapshot import Snapshot
-from leaderboard.suites import Suites, known_tasks, settings
+from leaderboard.suites import Suites, settings
 from leaderboard.suites.files import load_suites, suite_files
 from leaderboard.text import digest
 
@@ -129,9 +130,11 @@ class Database:
 
     def _update(self, db: duckdb.DuckDBPyConnection, new: bool) -> str:
         state = replay(self._journal)
-        fits.forget(self._journal.home)
-        version = self._version()
-        build.update(db, self._journal, state, self.suites(), new=new)
+        version, suites = self._version(), self.suites()
+        build.update(db, self._journal, state, suites, new=new)
+        snapshot = Snapshot(db, suites, version, self._journal.home)
+        fits.keep_only(self._journal.home, list(map(snapshot.fit_file, suites)))
+        _store_estimated_averages(db, snapshot)
         return version
 
     def suites(self) -> Suites:
@@ -168,6 +171,18 @@ class Database:
         return [file_stamp(p) for p in (self.path, root / "board", root / "payloads", *self.edited_files())]
 
 
+def _store_estimated_averages(db: duckdb.DuckDBPyConnection, snapshot: Snapshot) -> None:
+    """Store the averages that the page shows partly estimated, so that a query gives the same."""
+    db.execute("DELETE FROM estimated")
+    for key, suite in snapshot.suites.shown().items():
+        if suite.missing == "estimate":
+            standings = snapshot.standings(key)
+            ranking = standings.rankings.official
+            rows = standings.estimates.used_by(suite.weights) & ~np.isnan(ranking.average)
+            values = (standings.columns["id"], ranking.average, ranking.stderr)
+            insert(db, "estimated", zip(repeat(key), *(column[rows].tolist() for column in values), strict=False))
+
+
 def _attach(path: Path, option: str) -> duckdb.DuckDBPyConnection:
     # duckdb.connect(path) would return the cached instance of the replaced file while any reader still holds it.
     db = duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": ""})
@@ -185,12 +200,3 @@ def _checksum(path: Path) -> str:
         while block := stream.read(2**20):
             checksum = zlib.crc32(block, checksum)
     return str(checksum)
-
-
-@cache
-def builder() -> str:
-    """Return a digest of DuckDB's version, the starter data and the code, so that changing any re-scores the board."""
-    folders = ("suites", "readers", "scoring", "sources", "store")
-    code = [*PACKAGE.glob("*.py"), *(path for folder in folders for path in (PACKAGE / folder).rglob("*.py"))]
-    sources = [build.SCHEMA, *sorted(code), *starter.files(), shipped(known_tasks.FILE)]
-    return digest(duckdb.__version__.encode() + b"".join(path.read_bytes() for path in sources))

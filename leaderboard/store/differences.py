@@ -58,6 +58,8 @@ def _rows(snapshot: Snapshot) -> dict[tuple[str, str, str], _Row]:
         scores[suite, entry][benchmark] = tuple(values)
     rows = {}
     for (fields,) in snapshot.query("SELECT board FROM store.board AS board"):
+        if fields.pop("is_estimated"):  # an estimate may move with any row, and is no change of this one
+            fields |= {"average": None, "stderr": None}
         rows[fields["suite"], fields["model"], fields["id"]] = _Row(fields, scores[fields["suite"], fields["id"]])
     return rows
 

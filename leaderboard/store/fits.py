@@ -1,7 +1,7 @@
 """A disk cache of each board's fitted estimator, so that only the first command after a change has to fit it."""
 
-import shutil
 import zipfile
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
@@ -22,5 +22,8 @@ def kept(path: Path, estimator: Estimator) -> Estimator:
     return estimator
 
 
-def forget(home: Path) -> None:
-    shutil.rmtree(home / FOLDER, ignore_errors=True)
+def keep_only(home: Path, wanted: Collection[Path]) -> None:
+    """Delete the fits of boards that have since changed."""
+    for path in set((home / FOLDER).glob("*")).difference(wanted):
+        with suppress(OSError):
+            path.unlink()

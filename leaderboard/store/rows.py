@@ -82,9 +82,10 @@ def insert_entries(db: Connection, scored: Iterable[Scored]) -> None:
             | {"average": average, "stderr": stderr, "provisional": entry.provisional, "hub": entry.model.hub_id}
             | {column: getattr(model, field) for field, column in MODEL_COLUMNS.items()}
         )
+        doubted = entry.doubted
         for key, score in entry.scores.items():
             cell = keys | {"benchmark": key}
-            scores.append(cell | asdict(score) | asdict(score.provenance))
+            scores.append(cell | asdict(score) | asdict(score.provenance) | {"doubted": key in doubted})
             subtasks += [cell | asdict(part) | {"subtask": part.name} for part in score.subtasks if part.name]
         if len(scores) + len(subtasks) > _CHUNK:
             flush()
@@ -111,6 +112,6 @@ def insert_table(
             has_score = ~np.isnan(column.normalized if key in suite.bounded else column.raw)
             numbers = {name: getattr(column, name) for name in ("raw", "normalized", "stderr", "low", "high")}
             scores = {name: values[has_score] for name, values in (numbers | {"entry": ids}).items()}
-            flags = {"comparable": True, "limited": False, "approximate": column.approximate}
+            flags = {"comparable": True, "limited": False, "doubted": False, "approximate": column.approximate}
             if has_score.any():
                 _insert_arrays(db, "scores", scores, **keys, **flags, **asdict(PUBLISHED), benchmark=key)

@@ -23,8 +23,11 @@ CREATE TABLE scores (
     unit VARCHAR, suite VARCHAR, entry VARCHAR, benchmark VARCHAR,
     raw DOUBLE, normalized DOUBLE, stderr DOUBLE, low DOUBLE, high DOUBLE,
     comparable BOOLEAN, limited BOOLEAN, approximate BOOLEAN,
-    status VARCHAR, url VARCHAR, date VARCHAR, notes VARCHAR
+    status VARCHAR, url VARCHAR, date VARCHAR, notes VARCHAR, doubted BOOLEAN
 );
+
+-- The averages that rest on estimates. They depend on a whole suite, so they belong to no unit.
+CREATE TABLE estimated (suite VARCHAR, id VARCHAR, average DOUBLE, stderr DOUBLE);
 
 CREATE TABLE subtasks (
     unit VARCHAR, suite VARCHAR, entry VARCHAR, benchmark VARCHAR, subtask VARCHAR,
@@ -58,13 +61,17 @@ CREATE TABLE marks (mark VARCHAR, target VARCHAR, marked BOOLEAN, reason VARCHAR
 -- Series of one name from several folders each get their folder's digest, as in `sft~3fa2c1`.
 CREATE VIEW board AS
 SELECT e.* EXCLUDE (unit) REPLACE (
+        coalesce(estimated.average, e.average) AS average,
+        if(estimated.id IS NULL, e.stderr, estimated.stderr) AS stderr,
         coalesce(chosen_step.marked, chosen.marked, chosen_org.marked, e.official, false) AS official,
         coalesce(flag_step.marked, flag.marked, flag_org.marked, e.flagged, false) AS flagged,
         if(namesakes.name IS NULL, e.series, concat_ws('~', e.series, nullif(e.training_folder, ''))) AS series
     ),
+    estimated.id IS NOT NULL AS is_estimated,
     nullif(coalesce(flag_step.reason, flag.reason, flag_org.reason), '') AS flag_reason,
     nullif(coalesce(flag_step.link, flag.link, flag_org.link), '') AS flag_link
 FROM entries e
+LEFT JOIN estimated ON estimated.suite = e.suite AND estimated.id = e.id
 LEFT JOIN (
     SELECT series AS name FROM entries WHERE training_folder <> ''
     GROUP BY series HAVING count(DISTINCT training_folder) > 1

@@ -23,8 +23,10 @@ from leaderboard.scoring.uncertainty import interval
 from leaderboard.sources.citations import Citation
 from leaderboard.store import fits
 from leaderboard.store.build import aliased
+from leaderboard.store.code_digest import builder
 from leaderboard.store.rows import MODEL_COLUMNS
 from leaderboard.suites import Suite, Suites
+from leaderboard.text import digest
 
 _MODEL_COLUMNS = ", ".join(f'"{column}"' for column in MODEL_COLUMNS.values())
 _SCORE_FIELDS = ("raw", "normalized", "stderr", "low", "high", "comparable", "limited", "approximate")
@@ -62,7 +64,8 @@ class Snapshot:
     def entries(self, suite: str, entry_id: str | None = None) -> list[Entry]:
         """Return all of a suite's entries, or only the one with this id."""
         chosen, benchmarks = "suite = $1 AND ($2 IS NULL OR {} = $2)", self.suites[suite].benchmarks
-        sql = f"SELECT id, source, runs, average, stderr, {_MODEL_COLUMNS} FROM store.board WHERE {chosen.format('id')}"
+        sql = f"""SELECT id, source, runs, {_measured("average")}, {_measured("stderr")}, {_MODEL_COLUMNS}
+            FROM store.board WHERE {chosen.format("id")}"""
         rows = self.query(sql, [suite, entry_id])
         sql = f"""SELECT entry, benchmark, [status, url, date, notes], {", ".join(_SCORE_FIELDS)}
             FROM store.scores WHERE {chosen.format("entry")}"""
@@ -157,10 +160,16 @@ class Snapshot:
     def aliases(self) -> dict[str, str]:
         return dict(self.query("SELECT name, model FROM store.aliases"))
 
+    def fit_file(self, suite: str) -> Path:
+        """Return where a suite's fitted estimator is cached. The name changes whenever the suite's rows do."""
+        units = self.query("SELECT DISTINCT unit FROM store.entries WHERE suite = ? ORDER BY unit", [suite])
+        return self._home / fits.FOLDER / f"{suite}-{digest(repr((builder(), units)))}.npz"
+
     def _load(self, suite: Suite) -> Standings:
-        sql = "SELECT * EXCLUDE (suite, runs, stderr) FROM store.board WHERE suite = ? ORDER BY lower(model), id"
+        sql = f"""SELECT * EXCLUDE (suite, runs, stderr, is_estimated) REPLACE ({_measured("average")})
+            FROM store.board WHERE suite = ? ORDER BY lower(model), id"""
         columns = {name: _filled(values) for name, values in self._arrays(sql, [suite.key]).items()}
-        cells = self._cells(suite, "raw, normalized, stderr, comparable, limited, approximate", "true")
+        cells = self._cells(suite, "raw, normalized, stderr, comparable, limited, approximate, doubted", "true")
 
         def grid(values: NDArray[Any], missing: object, of: dict[str, Any] = cells) -> dict[str, NDArray[Any]]:
             table = np.full((len(suite.benchmarks), len(columns["id"])), missing)
@@ -187,8 +196,9 @@ class Snapshot:
             stderr=grid(_filled(cells["stderr"]), np.nan),
             comparable=grid(cells["comparable"], False),
             counted=grid(np.where(cells["comparable"] & ~cells["limited"], normalized, np.nan), np.nan),
+            doubted=grid(cells["doubted"], False),
             ratings=tuple(self.query("SELECT model, rating FROM store.ratings")),
-            with_kept_fit=partial(fits.kept, self._home / fits.FOLDER / f"{suite.key}-{self.version}.npz"),
+            with_kept_fit=partial(fits.kept, self.fit_file(suite.key)),
         )
 
     def _cells(self, suite: Suite, fields: str, where: str) -> dict[str, Any]:
@@ -207,6 +217,11 @@ class Snapshot:
     def _arrays(self, sql: str, parameters: Sequence[object] = ()) -> dict[str, Any]:
         with self._db.cursor() as cursor:
             return cursor.execute(sql, parameters).fetchnumpy()
+
+
+def _measured(column: str) -> str:
+    """Return SQL for an average's column without estimates. Standings work those out under any weights."""
+    return f"if(is_estimated, NULL, {column}) AS {column}"
 
 
 def _filled(values: Any) -> NDArray[Any]:

@@ -94,6 +94,11 @@ class ScoreScale(Section, frozen=True, kw_only=True):
         return (self.min, self.max) == (0, 1)
 
     @property
+    def is_percentage(self) -> bool:
+        """Whether the raw value is a share where higher is better, and so can be averaged as it is."""
+        return not (self.unbounded or self.lower_is_better) and (self.min, self.max) in ((0, 1), (0, 100))
+
+    @property
     def raw_scale(self) -> float:
         """The factor that scales raw values for display: 100 for fractions, which are shown as percentages."""
         return 100.0 if self.is_fraction else 1.0
@@ -208,6 +213,11 @@ class Benchmark(TaskSpec, frozen=True, kw_only=True):
     typical: Annotated[float, Meta(gt=0, lt=1)] = 0.5
     """The share of questions that models usually get right. The further from 0.5, the smaller a sample can be."""
     weight: Annotated[float, Meta(ge=0, le=1e6)] = 1.0
+
+    @property
+    def is_shown_as_measured(self) -> bool:
+        """Whether a comparison gives it in its own unit, and not in points."""
+        return self.unbounded or (self.is_raw and not self.weight and not self.is_percentage)
 
     @cached_property
     def names(self) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ import msgspec
 
 from leaderboard.analysis.gate.sides import Side, obstacle
 from leaderboard.records import Answers
-from leaderboard.scoring.difference import Gap, gap_between
+from leaderboard.scoring.gap import Gap, gap_between
 from leaderboard.scoring.normalize import Score
 from leaderboard.scoring.uncertainty import Z95, t95
 from leaderboard.suites import Benchmark

@@ -22,7 +22,7 @@ _DESCRIBED = (
     "flag_reason",
     "flag_link",
 )
-WHOLE = ("rank", "best", "worst", "move", "likes", "generation", "step", "context")
+WHOLE = ("rank", "best", "worst", "move", "likes", "generation", "step", "context", "measured")
 """The columns that an export writes as whole numbers."""
 
 _WIDTHS = {

@@ -25,9 +25,8 @@ class ComparisonScreen:
         return present([Text(self.answer, "strong"), *self.pairs, *self.sets, self.note])
 
 
-def comparison_screen(suite: Suite, comparison: Comparison, mean: str = "") -> ComparisonScreen:
-    """Build the comparison screen. `mean` is the label for the average."""
-    mean = mean or phrases.average_label(suite)
+def comparison_screen(suite: Suite, comparison: Comparison) -> ComparisonScreen:
+    mean = phrases.average_label(suite, comparison.has_own_weights)
     is_duel = len(comparison.entries) == 2
 
     def pair_section(pair: Pair) -> Section:
@@ -36,6 +35,9 @@ def comparison_screen(suite: Suite, comparison: Comparison, mean: str = "") -> C
         return section(" minus ".join(names), None if is_duel else Text(pair.summary), *gaps)
 
     chance = "Each difference is tested on its own, so about 1 in 20 chance differences will look real."
+    shared = dict.fromkeys(key for pair in comparison.pairs for key in pair.benchmarks)
+    weights = phrases.weighting(suite, comparison.weights, comparison.has_own_weights)
+    notes = [phrases.scale(suite), *phrases.units(suite, shared), weights, phrases.NOISE, chance]
     return ComparisonScreen(
         answer=_duel(comparison, mean) if is_duel else _overview(comparison, mean),
         pairs=list(map(pair_section, comparison.pairs)),
@@ -45,7 +47,7 @@ def comparison_screen(suite: Suite, comparison: Comparison, mean: str = "") -> C
             if own
         ],
         subtasks=_subtasks(suite, comparison),
-        note=Text(f"{phrases.scale(suite)} {phrases.NOISE} {chance}", "muted"),
+        note=Text(" ".join(filter(None, notes)), "muted"),
     )
 
 
@@ -57,7 +59,9 @@ def _duel(comparison: Comparison, mean: str) -> str:
 
 
 def _average(entry: EntrySummary) -> str:
-    return f"≈{entry.average:.1f}" if entry.estimates else "none" if entry.average is None else points(entry.average)
+    if entry.average is None:
+        return "none"
+    return phrases.estimate(entry.average, entry.is_lower_bound) if entry.estimates else points(entry.average)
 
 
 def _overview(comparison: Comparison, mean: str) -> str:

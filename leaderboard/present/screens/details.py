@@ -27,13 +27,13 @@ class DetailsScreen:
         return present([head, *self.about, self.arithmetic if explain else None, self.commands])
 
 
-def details_screen(suite: Suite, entry: Details) -> DetailsScreen:
+def details_screen(suite: Suite, entry: Details, own: parts.OwnAverage | None = None) -> DetailsScreen:
     places = entry.by_benchmark | ({"average": Place(entry.rank, entry.of)} if entry.rank else {})
     places = {key: place for key, place in places.items() if place.of > 1}
     scores = tables.scores(suite, entry.benchmarks, entry.estimates or {}, entry.mean, places)
     is_rough = any(score.approximate for score in entry.benchmarks.values())
     note = phrases.NOISE + (" ≈ marks an approximate interval, where subtask scores are not known." if is_rough else "")
-    if any(own.normalized is None for own in (entry.estimates or {}).values()):
+    if entry.is_lower_bound:
         note += f" {phrases.BOUNDS}"
     relatives = [
         row(Cell(other.model, other.id), other.relation, other.set_up, _rank(other.rank), _average(other))
@@ -56,7 +56,7 @@ def details_screen(suite: Suite, entry: Details) -> DetailsScreen:
             [*parts.by_topic(suite, scores), Text(note, "muted"), sources, *parts.causes(suite, entry.findings)]
         ),
         about=present(about),
-        arithmetic=parts.arithmetic(suite, entry.benchmarks),
+        arithmetic=parts.arithmetic(suite, entry.benchmarks, entry.estimates or {}, own),
         commands=parts.commands("To reproduce it", entry.commands),
     )
 
@@ -66,7 +66,9 @@ def _rank(rank: int | None) -> str:
 
 
 def _average(other: Relative) -> str:
-    return f"≈{other.average:.1f}" if other.estimated and other.rank else points(other.average)
+    if other.estimated and other.average is not None:
+        return phrases.estimate(other.average, other.is_lower_bound)
+    return points(other.average)
 
 
 def _headline(entry: Details) -> str:

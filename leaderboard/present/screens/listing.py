@@ -14,7 +14,7 @@ from leaderboard.analysis.query.selection import Selection
 from leaderboard.analysis.rankings import RULE
 from leaderboard.analysis.standings import Standings
 from leaderboard.present.blocks import Table, row
-from leaderboard.present.phrases import bound
+from leaderboard.present.phrases import MARKS, bound, estimate, with_direction
 from leaderboard.records import MODEL_TYPES
 from leaderboard.scoring.uncertainty import Z95
 from leaderboard.text import points
@@ -76,8 +76,8 @@ def entry_rows(
     ]
 
 
-def listing(selection: Selection, limit: int, estimates: bool = False) -> tuple[Table, str]:
-    """Return the table for a terminal, and a note that describes its data and its marks."""
+def terminal_columns(selection: Selection) -> list[Column]:
+    """Return the columns that `leaderboard list` shows, apart from the model's name and id."""
     standings, known = selection.standings, columns(selection.standings.suite)
     moved = ["move"] if selection.has_own_weights else []
     idle, sort = unused(standings), selection.view.sort
@@ -90,26 +90,39 @@ def listing(selection: Selection, limit: int, estimates: bool = False) -> tuple[
     scored = [*standings.suite.shown_topics, *(key for key in scored if key in standings.suite.overview)]
     is_by_score = sort in standings.raw or sort in standings.topics
     keys = ("rank", *precision, *beside, "average", *moved, *scored, *[sort] * is_by_score)
-    shown = [known[key] for key in dict.fromkeys(keys)]
+    return [known[key] for key in dict.fromkeys(keys)]
+
+
+def listing(selection: Selection, limit: int, estimates: bool = False) -> tuple[Table, str]:
+    """Return the table for a terminal, and a note that describes its data and its marks."""
+    standings, shown = selection.standings, terminal_columns(selection)
     entries = entry_rows(selection, shown, selection.order[:limit].tolist(), estimates)
     rows = []
     for entry in entries:
         rank, *others = (cell.text for cell in entry.cells.values())
         tags = "".join(f" ({tag})" for tag in entry.tags if tag != others[0])
         rows.append(row(rank, entry.name + tags, *others, entry.id))
-    labels = [selection.label(column.key) if column.key == "average" else column.label for column in shown[1:]]
+    labels = [_title(selection, column) for column in shown[1:]]
     note = f"Showing {len(rows):,} of {len(selection.order):,} matching. {standings.description}."
     if standings.labels.evidence_line:
         note += f" {standings.labels.evidence_line}"
     if any(cell.is_dimmed and cell.text != "–" for entry in entries for cell in entry.cells.values()):
         note += " * is shortened or not comparable."
     if any(cell.is_estimate for entry in entries for cell in entry.cells.values()):
-        note += " ≈ is an estimate, and a range such as < 12 is a bound."
+        note += f" {MARKS}"
     if standings.estimates.filled and selection.ranking.of < len(standings):
         note += f" {RULE}"
     if selection.ranking.of * 2 < len(standings) and not standings.estimates.filled:
         note += " A rank needs a full run of every benchmark. --weights KEY=0 drops one."
-    return Table(["#", "Model", *labels, "Id"], rows, left=(1, 2) if precision else (1,)), note
+    return Table(["#", "Model", *labels, "Id"], rows, left=(1, 2) if shown[1].key == "precision" else (1,)), note
+
+
+def _title(selection: Selection, column: Column) -> str:
+    suite = selection.standings.suite
+    if column.key == "average":
+        return selection.label("average") + (" (normalized)" if selection.view.raw and not suite.is_raw else "")
+    benchmark = suite.benchmarks.get(column.key)
+    return with_direction(benchmark) if benchmark and (benchmark.unbounded or selection.view.raw) else column.label
 
 
 def _tags(standings: Standings, at: int) -> list[str]:
@@ -137,18 +150,14 @@ def _cell(selection: Selection, column: Column, at: int, value: Any, estimates: 
         if not (own := estimates.get(key)) or np.isnan(own.low[at]):
             return ScoreCell("–", is_dimmed=True)
         if not np.isnan(own.normalized[at]):
-            estimate = own.raw[at] * benchmark.raw_scale if benchmark else own.normalized[at]
-            return ScoreCell(f"≈{estimate:.0f}", is_estimate=True)
-        # A bound is known only on the normalized scale.
-        return (
-            ScoreCell("–", is_dimmed=True)
-            if benchmark
-            else ScoreCell(bound(own.low[at], own.high[at]), is_estimate=True)
-        )
+            point = own.raw[at] * benchmark.raw_scale if benchmark else own.normalized[at]
+            return ScoreCell(f"≈{point:.0f}", is_estimate=True)
+        ends = "–" if benchmark else bound(own.low[at], own.high[at])  # a bound is known only as normalized
+        return ScoreCell(ends, is_dimmed=ends == "–", is_estimate=ends != "–")
     if column.kind != "score":
         return ScoreCell(_text(selection, column, at, value))
     if key == "average" and selection.is_estimated[at]:
-        return ScoreCell(f"≈{value:.1f}", is_estimate=True)
+        return ScoreCell(estimate(value, selection.ranking.is_lower_bound[at]), is_estimate=True)
     shown, full = (value * benchmark.raw_scale, benchmark.max * benchmark.raw_scale) if benchmark else (value, 100)
     if key in standings.counted and np.isnan(standings.counted[key][at]):
         return ScoreCell(f"{points(shown)}*", is_dimmed=True)

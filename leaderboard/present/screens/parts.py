@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from typing import NamedTuple
 
-from leaderboard.analysis.report import Baseline
+from leaderboard.analysis.report import Baseline, EstimatedScore
 from leaderboard.present import phrases, tables
 from leaderboard.present.blocks import Block, Cause, Commands, Section, Table, Text, present, section, text
 from leaderboard.records import Finding
@@ -11,10 +12,17 @@ from leaderboard.scoring.difference import Difference
 from leaderboard.scoring.normalize import Score
 from leaderboard.scoring.repeats import Repeats
 from leaderboard.suites import Suite
-from leaderboard.text import count, points, runs_of
+from leaderboard.text import count, runs_of
 
 _MOST_IDS = 60
 _MOST_MEMBERS = 12
+
+
+class OwnAverage(NamedTuple):
+    """What an entry's average under a visitor's weights is made of."""
+
+    weights: Mapping[str, float]
+    estimates: Mapping[str, EstimatedScore]
 
 
 def causes(suite: Suite, findings: Iterable[Finding]) -> list[Cause]:
@@ -60,29 +68,30 @@ def commands(title: str, lines: list[str]) -> Section:
     return section(title, Commands(lines) if lines else None)
 
 
-def arithmetic(suite: Suite, scores: Mapping[str, Score]) -> Section:
+def arithmetic(
+    suite: Suite,
+    scores: Mapping[str, Score],
+    estimates: Mapping[str, EstimatedScore] | None = None,
+    own: OwnAverage | None = None,
+) -> Section:
     blocks: list[Block] = []
     for key, score in scores.items():
         benchmark = suite.benchmarks[key]
         title = f"{benchmark.label}: {phrases.arithmetic(benchmark, score)}"
         has_parts = bool(score.subtasks)
         blocks.append(section(title, tables.arithmetic(benchmark, score), is_detail=True) if has_parts else Text(title))
-    mean = phrases.average_arithmetic(suite, scores)
-    return section(
-        "From raw to normalized", *blocks, text(mean and f"Average: {mean}", "strong"), is_detail=suite.is_folded
-    )
+    if mean := phrases.average_arithmetic(suite.weights, scores, estimates or {}):
+        blocks.append(Text(f"Average: {mean}", "strong"))
+    if own and (mean := phrases.average_arithmetic(own.weights, scores, own.estimates)):
+        blocks.append(Text(f"Your average: {mean}", "strong"))
+    return section("From raw to normalized", *blocks, is_detail=suite.is_folded)
 
 
 def gaps(suite: Suite, difference: Difference, letters: str = "AB", mean: str = "Average") -> list[Block]:
     by_benchmark = difference.benchmarks
     blocks: list[Block | None] = [*by_topic(suite, tables.gaps(suite, difference, letters, mean))] * bool(by_benchmark)
-    if any(points(gap.tested) != points(gap.difference) for gap in by_benchmark.values()):
-        unclamped = (
-            "A score below random guessing counts as 0, which can hide a change. "
-            "So the test uses the scores before they are raised to 0, "
-            "on the questions that both answered."
-        )
-        blocks.append(Text(unclamped, "muted"))
+    if any(gap and gap.only_before_clamp for gap in (*difference.in_outline(suite).values(), difference.average)):
+        blocks.append(Text(phrases.UNCLAMPED, "muted"))
     return present([*blocks, flips(suite, difference, letters)])
 
 
@@ -115,6 +124,8 @@ def repeats(suite: Suite, repeated: Repeats | None, title: str = "Across seeds a
         best, worst = repeated.ranks or (0, 0)
         ranks = f" With these it would rank {best:,}{f' to {worst:,}' * (worst > best)}." if best else ""
         words = f"It ran under {len(repeated.runs):,} formats and seeds. The board uses '{repeated.runs[0].file}'."
+        if repeated.is_sample:
+            words += " These figures are all from the same sample of the questions."
         every = section("Each format and seed", each, is_detail=len(each.rows) > _MOST_MEMBERS)
         return section(title, Text(f"{words}{ranks} {phrases.NO_SPREAD}", "muted"), summary, every)
     note = (

@@ -63,7 +63,7 @@ class RunScreen:
 
     def as_card(self) -> Section:
         warnings = (cause for cause in self.findings if cause.level != "note")
-        return section(self.title, *self.scores, *self.summary, *warnings)
+        return section(self.title, *self.scores, *self.summary, self.repeats, *warnings)
 
 
 def run_screen(suite: Suite, report: Report, run: RunReport) -> RunScreen:
@@ -88,7 +88,7 @@ def run_screen(suite: Suite, report: Report, run: RunReport) -> RunScreen:
         baseline=_baseline(suite, run),
         answers=_answers(run.answers or []),
         repeats=parts.repeats(suite, run.repeats),
-        arithmetic=parts.arithmetic(suite, run.benchmarks),
+        arithmetic=parts.arithmetic(suite, run.benchmarks, run.estimates or {}),
         findings=parts.causes(suite, run.findings),
         rerun=parts.commands("To run just what is missing or wrong", run.rerun),
         quick=parts.commands("To estimate what is missing in minutes, from a sample", [run.quick] if run.quick else []),
@@ -201,10 +201,11 @@ def _stats(run: RunReport, place: Placement) -> Stats:
     if run.estimates:
         interval = f"95% interval {estimate.low:.1f} to {estimate.high:.1f}"
         estimated = [
-            Stat("Estimated average", f"≈{estimate.average:.1f}", interval),
+            Stat("Estimated average", phrases.estimate(estimate.average, estimate.is_lower_bound), interval),
             Stat("Estimated rank", ranks, "on all benchmarks", f"of {estimate.of:,}"),
         ]
-        lead = f"Estimated overall: about {estimate.average:.1f} ({interval}), rank {ranks} of {estimate.of:,}"
+        overall = phrases.estimate_in_words(estimate.average, estimate.is_lower_bound)
+        lead = f"Estimated overall: {overall} ({interval}), rank {ranks} of {estimate.of:,}"
         return Stats([*estimated, *stats], [lead, *filter(None, sentences)])
     near = min(estimate.of, round(estimate.rank, -1) if estimate.rank > 100 else estimate.rank)
     if place.provisional:
@@ -225,10 +226,13 @@ def _outlook(suite: Suite, run: RunReport) -> list[Text | None]:
     advice = f"Run {suite.label(first)} next: it would narrow the estimate most." if others else None
     outside = suite.labels(run.outside or [])
     unseen = f"Its score on {outside} is unlike any on the board, so the estimate is less reliable."
-    has_bound = any(own.normalized is None for own in run.estimates.values())
+    doubted = [key for key in run.estimates if key in run.benchmarks and not run.benchmarks[key].limited]
+    doubted = [key for key in doubted if run.benchmarks[key].comparable]
+    replaced = f"The audit doubts its score on {suite.labels(doubted)}, so the overall estimate does not use that."
     return [
         text(advice),
-        text(phrases.BOUNDS if has_bound else None, "muted"),
+        text(replaced if doubted else None),
+        text(phrases.BOUNDS if run.is_lower_bound else None, "muted"),
         text(unseen if run.outside else None, "notice"),
     ]
 
@@ -238,7 +242,7 @@ def _neighbours(run: RunReport, place: Placement) -> Table:
         return (
             f"{other.rank:,}",
             Cell(other.model if other.step is None else f"{other.model} (step {other.step:,})", other.id),
-            f"≈{other.average:.1f}" if other.estimated else points(other.average),
+            phrases.estimate(other.average, other.is_lower_bound) if other.estimated else points(other.average),
         )
 
     own = row(f"{place.rank:,}", f"{run.model} (yours)", points(place.average), role="current")

@@ -2,21 +2,49 @@
 
 import csv
 import io
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from leaderboard.analysis.report import EntrySummary
 from leaderboard.analysis.variants import Variant, Variants
 from leaderboard.present import latex, phrases
 from leaderboard.present.blocks import Block, Cell, Table, Text, row
 from leaderboard.present.markdown import as_markdown
-from leaderboard.scoring.difference import Gap
+from leaderboard.scoring.gap import Gap
 from leaderboard.scoring.limits import first_questions
 from leaderboard.scoring.normalize import average
 from leaderboard.scoring.rescale import on_scale
 from leaderboard.suites import Suite
-from leaderboard.text import guarded, points, slug
+from leaderboard.text import count, guarded, listing, points, slug
 
 FORMATS = {"markdown": "md", "latex": "tex", "csv": "csv"}
 """The file extension for each format."""
+
+
+class Column(NamedTuple):
+    """The figures of one benchmark, one topic or the average. The table, its CSV and its figure all show these."""
+
+    key: str
+    label: str
+    scores: list[float | None]
+    """One for each row, the baseline's first."""
+    gaps: list[Gap | None]
+    """One for each variant."""
+
+
+def columns(suite: Suite, result: Variants, *, every: bool = False) -> list[Column]:
+    """Return the averaged columns, their mean, and the others. A large suite gets topics, unless `every` is set."""
+    compared = _compared(suite, result)
+    keys = compared
+    if every:
+        keys = [key for key in suite.outline if any(key in v.in_outline(suite) for v in result.variants)]
+    elif suite.is_folded and all(variant.topics for variant in result.variants):
+        keys = list(suite.overview)
+    others = [key for key in keys if key in suite.benchmarks and not suite.weights[key]]
+    found = [_column(suite, result, key) for key in keys if key not in others]
+    if averaged := [key for key in compared if suite.weights[key]]:
+        found.append(_mean(suite, result, averaged))
+    return found + [_column(suite, result, key) for key in others]
 
 
 def blocks(suite: Suite, result: Variants) -> list[Block]:
@@ -27,93 +55,187 @@ def blocks(suite: Suite, result: Variants) -> list[Block]:
 def render(suite: Suite, result: Variants, format: str) -> str:
     if format == "latex":
         return latex.table(table(suite, result), caption(suite, result))
-    return _csv(suite, result) if format == "csv" else as_markdown(blocks(suite, result))
+    return _csv(records(suite, result)) if format == "csv" else as_markdown(blocks(suite, result))
 
 
 def table(suite: Suite, result: Variants) -> Table:
-    keys, variants = _compared(suite, result), result.variants
-    shown = suite.overview if suite.is_folded and all(v.topics for v in variants) else keys
-    has_flips, has_sets = any(v.paired_questions for v in variants), any(v.lead for v in variants)
-    mean = average(on_scale(suite, result.baseline.benchmarks), {key: suite.weights[key] for key in keys}).value
-
-    def cells(variant: Variant) -> list[str | Cell]:
-        own = [_cell(variant.in_outline(suite).get(key), _score(suite, variant.entry, key)) for key in shown]
-        is_on_all = all(key in variant.benchmarks for key in keys if suite.weights[key])
-        more = [_cell(variant.average, points(variant.average.a)) if variant.average and is_on_all else Cell("–")]
-        kept = "–" if variant.kept is None or not is_on_all else f"{variant.kept:.1%}"
-        return [variant.entry.model, *own, *more, kept, *[_flips(variant)] * has_flips, *[_lead(variant)] * has_sets]
-
-    scores = [_score(suite, result.baseline, key) for key in shown]
-    first = row(f"{result.baseline.model} (baseline)", *scores, points(mean), "", *[""] * (has_flips + has_sets))
-    is_whole = all(key in keys for key, weight in suite.weights.items() if weight)
-    header = ["Model", *map(suite.label, shown), phrases.average_label(suite) if is_whole else "Mean of these", "Kept"]
-    header += ["Flipped"] * has_flips + ["Across formats"] * has_sets
-    return Table(header, [first, *(row(*cells(variant)) for variant in variants)])
+    variants, shown = result.variants, columns(suite, result)
+    by_title: list[tuple[str, list[str | Cell]]] = [
+        ("Model", [f"{result.baseline.model} (baseline)", *(variant.entry.model for variant in variants)])
+    ]
+    for column in shown:
+        by_title.append((column.label, [points(column.scores[0]), *map(_cell, column.scores[1:], column.gaps)]))
+        if column.key == "average":
+            kept = (_kept(variant, gap) for variant, gap in zip(variants, column.gaps, strict=True))
+            by_title.append(("Kept", ["", *("–" if share is None else f"{share:.1%}" for share in kept)]))
+        if column.key == "average" and result.within is not None:
+            verdicts = (gap.within if gap and gap.within else "–" for gap in column.gaps)
+            by_title.append((phrases.within(result.within), ["", *verdicts]))
+    if any(variant.paired_questions for variant in variants):
+        by_title.append(("Flipped", ["", *map(_flips, variants)]))
+    if any(variant.lead for variant in variants):
+        by_title.append(("Across formats", ["", *map(_lead, variants)]))
+    rows = zip(*(cells for _, cells in by_title), strict=True)
+    return Table([title for title, _ in by_title], [row(*cells) for cells in rows])
 
 
 def caption(suite: Suite, result: Variants) -> str:
-    entries, variants = [result.baseline, *(v.entry for v in result.variants)], result.variants
-    methods = {gap.method for variant in variants for gap in variant.benchmarks.values()}
-    how = (
-        "paired by question"
-        if methods == {"paired"}
-        else "unpaired"
-        if methods == {"unpaired"}
-        else "paired where both have answers"
-    )
-    sentences = [
-        phrases.scale(suite) if suite.is_raw else f"Scores on {suite.name}, from random guessing (0) to perfect (100).",
-        f"Each comes with its difference from the baseline, {how}, and a 95% interval. A * marks more than noise.",
-        "Intervals are widened (Bonferroni): the average's for the number of variants, and the others' for the number "
-        "of cells.",
-        "Kept is the share of the baseline's average.",
-    ]
-    sentences += ["Flipped is the share of answers that changed."] * any(v.paired_questions for v in variants)
-    if any(variant.lead for variant in variants):
-        sentences.append(
-            f"The last column is the range of the average's difference over formats and seeds. {phrases.NO_SPREAD}"
-        )
-    scores = [score for entry in entries for score in entry.benchmarks.values()]
-    if any(score.sampled for score in scores):
+    return " ".join([*_about_the_figures(suite, result), *about_the_runs(suite, result)])
+
+
+def about_the_runs(suite: Suite, result: Variants) -> Iterator[str]:
+    """Yield the sentences that must go wherever these figures go: on weights, samples, repeats and warnings."""
+    entries, compared = _entries(result), _compared(suite, result)
+    if weights := phrases.weighting(suite, {key: result.weights[key] for key in compared}, result.has_own_weights):
+        yield weights
+    if any(score.sampled for entry in entries for score in entry.benchmarks.values()):
         asked = sum(part.questions or 0 for score in result.baseline.benchmarks.values() for part in score.subtasks)
         size = f" The baseline answered {asked:,}." if asked else ""
-        sentences.append(f"Scores are estimated from a random sample of the questions.{size}")
-    gaps = [(key, gap, variant) for variant in variants for key, gap in variant.benchmarks.items()]
+        yield f"Scores are estimated from a random sample of the questions.{size}"
+    gaps = [(key, gap, variant) for variant in result.variants for key, gap in variant.benchmarks.items()]
     for limit in sorted({gap.limit for _, gap, _ in gaps if gap.limit}):
         keys = list(dict.fromkeys(key for key, gap, _ in gaps if gap.limit == limit))
-        subject = "Scores are" if len(keys) == len(_compared(suite, result)) else f"Scores on {suite.labels(keys)} are"
-        sentences.append(f"{subject} on {first_questions(limit, [suite.benchmarks[key] for key in keys])}.")
+        subject = "Scores are" if len(keys) == len(compared) else f"Scores on {suite.labels(keys)} are"
+        yield f"{subject} on {first_questions(limit, [suite.benchmarks[key] for key in keys])}."
     unlike = [entry.benchmarks[key] for key, gap, v in gaps if not gap.limit for entry in (v.entry, result.baseline)]
-    sentences += ["Some runs are shortened, and so biased."] * any(s.limited and not s.sampled for s in unlike)
-    sentences += ["Some figures are self-reported."] * any(entry.evidence == "self-reported" for entry in entries)
-    return " ".join(sentences)
+    if any(score.limited and not score.sampled for score in unlike):
+        yield "Some runs are shortened, and so biased."
+    if any(entry.evidence == "self-reported" for entry in entries):
+        yield "Some figures are self-reported."
+    warned: dict[str, list[str]] = {}
+    for entry, caveats in zip(entries, result.caveats, strict=True):
+        if caveats.runs > 1:
+            spread = "" if caveats.spread is None else f" (standard deviation of the average: {points(caveats.spread)})"
+            yield f"{entry.model} was run {caveats.runs:,} times{spread}, and the latest run counts."
+        if caveats.warnings:
+            warned.setdefault(_warnings(suite, caveats.warnings), []).append(entry.model)
+    for warnings, models in warned.items():
+        yield f"The audit warns of {listing(models)}: {warnings}."
+
+
+def records(suite: Suite, result: Variants) -> list[dict[str, object]]:
+    """Return the table with each value unrounded and under its own key. The first record is the baseline's."""
+    every, rows = columns(suite, result, every=True), []
+    for at, (entry, caveats) in enumerate(zip(_entries(result), result.caveats, strict=True)):
+        record: dict[str, object] = {"model": entry.model, "baseline": not at}
+        for column in every:
+            record[column.key] = column.scores[at]
+            if gap := column.gaps[at - 1] if at else None:
+                record |= _gap_record(column.key, gap)
+        if at:
+            mean = next((column.gaps[at - 1] for column in every if column.key == "average"), None)
+            record |= _variant_record(result.variants[at - 1], mean)
+        about = {
+            "scale": result.scale,
+            "weights": " ".join(f"{key}={result.weights[key]:g}" for key in _compared(suite, result)),
+            "evidence": entry.evidence,
+            "runs": caveats.runs,
+            "warnings": _warnings(suite, caveats.warnings),
+        }
+        rows.append(record | {key: value for key, value in about.items() if key not in record})
+    keys = dict.fromkeys(key for record in sorted(rows, key=len, reverse=True) for key in record)
+    return [{key: record.get(key) for key in keys} for record in rows]
+
+
+def _about_the_figures(suite: Suite, result: Variants) -> Iterator[str]:
+    variants, shown = result.variants, columns(suite, result)
+    methods = {gap.method for variant in variants for gap in variant.benchmarks.values()}
+    how = {frozenset(["paired"]): "paired by question", frozenset(["unpaired"]): "unpaired"}
+    where = "" if suite.is_drafted else f" on {suite.name}"
+    if suite.is_raw:
+        yield f"Raw scores{where}, with shares in percent."
+    else:
+        yield f"Scores{where}, from random guessing (0) to perfect (100)."
+    yield from phrases.units(suite, (column.key for column in shown))
+    yield (
+        f"Each comes with its difference from {result.baseline.model}, "
+        f"{how.get(frozenset(methods), 'paired where both have answers')}, and a 95% interval. "
+        "A * marks more than noise."
+    )
+    if (cells := len(variants) * max(len(variant.benchmarks) for variant in variants)) > 1:
+        mean = f", and the average's for {len(variants):,}" if 1 < len(variants) < cells else ""
+        yield f"The benchmarks' intervals are Bonferroni-corrected for {count(cells, 'comparison')}{mean}."
+    hidden = [
+        f"{column.label}, {variant.entry.model}: {points(gap.tested, signed=True)}"
+        for column in shown
+        for variant, gap in zip(variants, column.gaps, strict=True)
+        if gap and gap.only_before_clamp
+    ]
+    if hidden:
+        yield f"{phrases.UNCLAMPED.removesuffix('.')} ({'; '.join(hidden)})."
+    if any(column.key == "average" for column in shown):
+        unaveraged = " Scores to the right of the mean are not in it." if shown[-1].key != "average" else ""
+        yield f"Kept is the share of the baseline's mean.{unaveraged}"
+    if result.within is not None:
+        yield (
+            f"Equivalent means that the whole interval lies within ± {result.within:g}, and no worse that it lies "
+            f"above -{result.within:g}. A = marks an equivalent score."
+        )
+    if any(variant.paired_questions for variant in variants):
+        yield "Flipped is the share of answers that changed."
+    if any(variant.lead for variant in variants):
+        yield f"The last column is the range of the average's difference over formats and seeds. {phrases.NO_SPREAD}"
+
+
+def _entries(result: Variants) -> list[EntrySummary]:
+    return [result.baseline, *(variant.entry for variant in result.variants)]
 
 
 def _compared(suite: Suite, result: Variants) -> list[str]:
     return [key for key in suite.benchmarks if any(key in variant.benchmarks for variant in result.variants)]
 
 
-def _score(suite: Suite, entry: EntrySummary, key: str) -> str:
+def _column(suite: Suite, result: Variants, key: str) -> Column:
+    gaps = [variant.benchmarks.get(key) or variant.topics.get(key) for variant in result.variants]
+    baseline = next((gap.b for gap in gaps if gap), None)
+    scores = [_score(suite, result.baseline, key) if baseline is None else baseline]
+    for variant, gap in zip(result.variants, gaps, strict=True):
+        scores.append(gap.a if gap else _score(suite, variant.entry, key))
+    return Column(key, phrases.compared_label(suite, key), scores, gaps)
+
+
+def _mean(suite: Suite, result: Variants, averaged: list[str]) -> Column:
+    """Return the mean of the averaged columns. A variant that lacks one of them has none."""
+    gaps = [variant.average if variant.benchmarks.keys() >= set(averaged) else None for variant in result.variants]
+    baseline = next((gap.b for gap in gaps if gap), None)
+    if baseline is None:
+        weights = {key: suite.weights[key] for key in averaged}
+        baseline = average(on_scale(suite, result.baseline.benchmarks), weights).value
+    label = phrases.average_label(suite, result.has_own_weights)
+    if len(averaged) < sum(map(bool, suite.weights.values())):
+        label = f"{'Your mean' if result.has_own_weights else 'Mean'} of these {len(averaged)}".removesuffix(
+            " of these 1"
+        )
+    return Column("average", label, [baseline, *(gap.a if gap else None for gap in gaps)], gaps)
+
+
+def _score(suite: Suite, entry: EntrySummary, key: str) -> float | None:
     if key in suite.topics:
-        return points(average(on_scale(suite, entry.benchmarks), suite.topics[key].weights).value)
-    score = on_scale(suite, {key: entry.benchmarks[key]})[key] if key in entry.benchmarks else None
-    return points(score.raw if score.normalized is None else score.normalized) if score and score.comparable else "–"
+        return average(on_scale(suite, entry.benchmarks), suite.topics[key].weights).value
+    if key not in entry.benchmarks or not (score := on_scale(suite, {key: entry.benchmarks[key]})[key]).comparable:
+        return None
+    benchmark = suite.benchmarks[key]
+    return (score.raw or 0.0) * benchmark.raw_scale if benchmark.is_shown_as_measured else score.normalized
 
 
-def _cell(gap: Gap | None, score: str) -> Cell:
+def _kept(variant: Variant, mean: Gap | None) -> float | None:
+    return variant.kept if mean else None
+
+
+def _cell(score: float | None, gap: Gap | None) -> Cell:
     if gap is None:
-        return Cell(score)
-    margin = "" if gap.low is None or gap.high is None else f" ± {(gap.high - gap.low) / 2:.2f}"
-    note = f"{points(gap.tested, signed=True)}{margin}{'*' if gap.beyond_noise else ''}"
-    return Cell(score, beyond_noise=bool(gap.beyond_noise), note=note)
+        return Cell(points(score))
+    margin = "" if gap.margin is None else f" ± {points(gap.margin)}"
+    marks = phrases.mark(gap) + (" =" if gap.within == "equivalent" else "")
+    note = f"{points(gap.difference, signed=True)}{margin}{marks}"
+    return Cell(points(score), beyond_noise=bool(gap.beyond_noise), note=note)
 
 
 def _flips(variant: Variant) -> Cell:
     if variant.flipped is None or not variant.paired_questions:
         return Cell("–")
-    return Cell(
-        f"{variant.flipped / variant.paired_questions:.1%}", note=f"{variant.flipped:,} of {variant.paired_questions:,}"
-    )
+    share = variant.flipped / variant.paired_questions
+    return Cell(f"{share:.1%}", note=f"{variant.flipped:,} of {variant.paired_questions:,}")
 
 
 def _lead(variant: Variant) -> Cell:
@@ -126,24 +248,36 @@ def _lead(variant: Variant) -> Cell:
     return Cell(phrases.span(min(values), max(values), signed=True), note=f"{side} of {len(values):,}")
 
 
-def _csv(suite: Suite, result: Variants) -> str:
-    """Return the table as CSV, with each value unrounded and in its own column."""
-    base: dict[str, object] = {"model": result.baseline.model, "baseline": True}
-    rows = [base]
-    for variant in result.variants:
-        own: dict[str, object] = {"model": variant.entry.model, "baseline": False}
-        for key, gap in (variant.in_outline(suite) | {"average": variant.average}).items():
-            if gap:
-                base.setdefault(key, gap.b)
-                own |= {key: gap.a, f"{key}_difference": gap.tested, f"{key}_difference_low": gap.low}
-                own |= {f"{key}_difference_high": gap.high, f"{key}_beyond_noise": gap.beyond_noise}
-        own |= {"kept": variant.kept, "flipped": variant.flipped, "paired_questions": variant.paired_questions}
-        if lead := variant.lead:
-            own |= {"members": len(lead.by_member), "members_ahead": lead.ahead, "members_behind": lead.behind}
-            own |= {f"difference_under_{slug(member)}": value for member, value in lead.by_member.items()}
-        rows.append(own)
+def _warnings(suite: Suite, warnings: dict[str, list[str]]) -> str:
+    return ", ".join(f"{code} ({suite.labels(keys)})" if keys else code for code, keys in warnings.items())
+
+
+def _gap_record(key: str, gap: Gap) -> dict[str, object]:
+    record: dict[str, object] = {
+        f"{key}_difference": gap.difference,
+        f"{key}_difference_low": gap.low,
+        f"{key}_difference_high": gap.high,
+        f"{key}_beyond_noise": gap.beyond_noise,
+    }
+    if gap.only_before_clamp:
+        record[f"{key}_before_clamp"] = gap.tested
+    if gap.within:
+        record[f"{key}_within"] = gap.within
+    return record
+
+
+def _variant_record(variant: Variant, mean: Gap | None) -> dict[str, object]:
+    record: dict[str, object] = {"kept": _kept(variant, mean)}
+    record |= {"flipped": variant.flipped, "paired_questions": variant.paired_questions}
+    if lead := variant.lead:
+        record |= {"members": len(lead.by_member), "members_ahead": lead.ahead, "members_behind": lead.behind}
+        record |= {f"difference_under_{slug(member)}": value for member, value in lead.by_member.items()}
+    return record
+
+
+def _csv(rows: list[dict[str, object]]) -> str:
     text = io.StringIO()
-    writer = csv.DictWriter(text, list(dict.fromkeys(key for own in rows[::-1] for key in own)), lineterminator="\n")
+    writer = csv.DictWriter(text, list(rows[0]), lineterminator="\n")
     writer.writeheader()
-    writer.writerows({key: guarded(value) for key, value in own.items()} for own in rows)
+    writer.writerows({key: guarded(value) for key, value in record.items()} for record in rows)
     return text.getvalue()

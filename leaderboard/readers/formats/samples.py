@@ -140,9 +140,10 @@ def unknown_run(log: Log) -> Run:
 
 
 def run_of(log: Log, runs: list[Run], earlier: Sequence[Run] = ()) -> Run:
-    """Return the run that wrote a log. Among runs with its task, prefer the same folder, timestamp and upload."""
+    """Return the run that wrote a log. A run with another timestamp did not. Prefer the same folder and upload."""
     candidates = [run for run in (*runs, *earlier) if any(task.name == log.task for task in run.tasks)]
     folder, stamp = PurePosixPath(log.file).parent, stamp_in(log.file)
+    candidates = [run for run in candidates if not stamp or stamp_in(run.file) in (stamp, None)]
     candidates = [run for run in candidates if PurePosixPath(run.file).parent == folder] or candidates
     candidates = [run for run in candidates if stamp and stamp_in(run.file) == stamp] or candidates
     candidates = [run for run in candidates if run in runs] or candidates

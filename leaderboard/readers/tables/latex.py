@@ -20,8 +20,14 @@ _WITHOUT_TEXT = re.compile(
     rf"|includegraphics|tnote|noalign|rule)(?:\([lr]+\))?{_OPTIONS}{_GROUP}"
     r"|(?:\^|\\textsuperscript)(?:\{[\d,\s]*\}|\d)|\\(?:addlinespace|\w+rule)\[[^\]]*\]"
 )
+_SMALL_NUMBER = re.compile(
+    r"(?<=\d)[\s${}]{0,8}(?:\\(?:tiny|scriptsize|footnotesize|small|textsubscript|scriptstyle)|_)[\s${]{0,8}(\d*\.?\d)"
+)
+"""A number in small type after a score, which is its error."""
+_BETWEEN_NUMBERS = re.compile(r"(?<=\d)[${}]{0,8}\\(?!pm|times)[a-zA-Z]{1,30}[${]{0,8}(?=\d)")
+"""Any other command between two numbers, which must not run together."""
 _SYMBOLS = {"pm": "±", "dag": "†", "dagger": "†", "ddag": "‡", "ddagger": "‡", "ast": "*", "star": "*", "times": "×"}
-_SYMBOLS |= {"uparrow": "↑", "downarrow": "↓", "approx": "≈", "sim": "~", "Delta": "Δ", "checkmark": "✓"}
+_SYMBOLS |= {"uparrow": "↑", "downarrow": "↓", "approx": "≈", "geq": "≥", "sim": "~", "Delta": "Δ", "checkmark": "✓"}
 _SPELLED = {"backslash": "\\", "asciitilde": "~", "asciicircum": "^", "less": "<", "greater": ">", "bar": "|"}
 _ESCAPE = re.compile(rf"\\\\|\\([&%$#_{{}}])|\\text({'|'.join(_SPELLED)})(?:\{{\}})?|%.*")
 _HIDDEN = 0xF0000
@@ -68,8 +74,8 @@ def _spread(cell: str) -> Iterator[str]:
 
 
 def _plain(latex: str) -> str:
-    text = re.sub(
-        r"\\([a-zA-Z]+)|\\.|~", lambda m: _SYMBOLS.get(m[1], "" if m[1] else " "), _WITHOUT_TEXT.sub("", latex)
-    )
+    latex = _SMALL_NUMBER.sub(r" \\pm \1", _WITHOUT_TEXT.sub("", latex))
+    latex = _BETWEEN_NUMBERS.sub(" ", latex)
+    text = re.sub(r"\\([a-zA-Z]+)|\\.|~", lambda m: _SYMBOLS.get(m[1], "" if m[1] else " "), latex)
     text = " ".join(re.sub(r"[${}^]", "", text.replace("_{", " ")).split())
     return "".join(chr(ord(c) - _HIDDEN) if ord(c) > _HIDDEN else c for c in text)

@@ -60,7 +60,7 @@ KNOWN = {*MODEL_COLUMNS, *(header for headers in _HEADERS.values() for header in
 _DESCRIPTIVE = re.compile(
     r"weights|(params|parameters|active|activated|release|size|context|price|cost|latency|throughput|speed|vram)(_.*)?"
     r"|.*_(stderr|comparable|status|url|params|parameters|size|length|window|tokens|date)|tokens(_.*)?|evidence"
-    r"|estimated|.*_estimate_(raw|normalized|low|high)|notes|year|layers|memory_[gm]i?b|.+_topic"
+    r"|measured|vram|estimated|.*_estimate_(raw|normalized|low|high)|notes|year|layers|memory_[gm]i?b|.+_topic"
 )
 _YES_OR_NO = {*EMPTY, "true", "false", "yes", "no", "y", "n", "1", "0"}
 _TYPE_WORDS = {

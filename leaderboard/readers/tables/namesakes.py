@@ -17,7 +17,7 @@ _STANDARD = re.compile(r" (standard|default|original)\b", re.IGNORECASE)
 def kept_apart(runs: list[tuple[ModelScores, Run]], headers: Headers) -> Iterator[Run]:
     """Yield the runs, giving conflicting rows a variant each: their heading, a differing cell, or their line.
 
-    Rows that differ by prompt or seed form a set. Its first row counts, unless another is called standard.
+    Rows that differ by prompt or seed form a set. One member of it counts.
     """
     names = Counter(run.model.name.casefold() for _, run in runs)
     by_model: dict[tuple[str, str], list[int]] = defaultdict(list)
@@ -33,9 +33,7 @@ def kept_apart(runs: list[tuple[ModelScores, Run]], headers: Headers) -> Iterato
             variants |= zip(group, labels, strict=True)
     # If a heading such as `Four bits` is the variant of most models under it, apply it to the others too.
     under, parted = Counter(row.heading for row, _ in runs), Counter(variants.values())
-    standard: dict[str, str] = {}
-    for scores, run in sorted(runs, key=lambda pair: not _STANDARD.search(pair[0].member)):
-        standard.setdefault(run.model.id, scores.member)
+    standard = _standard_members(runs)
     for at, (scores, run) in enumerate(runs):
         if scores.member:
             run = replace(run, member=scores.member, extra=scores.member != standard[run.model.id])
@@ -43,6 +41,20 @@ def kept_apart(runs: list[tuple[ModelScores, Run]], headers: Headers) -> Iterato
             variant = clean(", ".join(filter(None, [run.model.variant, label])), 100)
             run = replace(run, model=replace(run.model, variant=variant))
         yield run
+
+
+def _standard_members(runs: list[tuple[ModelScores, Run]]) -> dict[str, str]:
+    """Return the member that counts for each model. As far as their rows allow, it is the same for all.
+
+    That is the member called standard, or else the one that most models have, or else the first in the file.
+    """
+    members = dict.fromkeys((scores.member, run.model.id) for scores, run in runs)
+    models = Counter(member for member, _ in members)
+    order = {member: (not _STANDARD.search(member), -models[member], at) for at, member in enumerate(models)}
+    standard: dict[str, str] = {}
+    for member, model in sorted(members, key=lambda pair: order[pair[0]]):
+        standard.setdefault(model, member)
+    return standard
 
 
 def _agree(runs: list[Run], labels: list[str]) -> bool:

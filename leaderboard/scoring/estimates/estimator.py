@@ -20,6 +20,7 @@ from leaderboard.scoring.uncertainty import Z95
 
 LEAST_MODELS = 5
 """Estimates need at least this many models that each have two or more scores."""
+_ENOUGH_PUBLISHED = 15
 UNUSUAL_ERRORS = 4.5
 UNUSUAL_POINTS = 15.0
 """A score is unusual if it is at least this many standard errors and normalized points from its prediction."""
@@ -36,8 +37,9 @@ _FLOORED = 5.0
 class Estimator:
     """A model of a board's scores. It is fitted on first use, so a board with no missing scores costs nothing."""
 
-    def __init__(self, rows: Rows) -> None:
-        self.rows = rows
+    def __init__(self, rows: Rows, teaching: Mask) -> None:
+        """It learns only from the `teaching` rows. The others are estimated just as an upload would be."""
+        self.rows, self.teaching = rows, teaching
         self._solution: list[Floats] = []
 
     @cached_property
@@ -48,14 +50,14 @@ class Estimator:
         """
         pairs = len(self.rows.keys) ** 2
         enough = 2 * pairs if 2 * pairs > _SLOW_CELLS else max(CELLS_A_PAIR * pairs, _FEW_CELLS)
-        return bool(self.rows.measured.sum() > enough)
+        return bool(self.rows.measured[self.teaching].sum() > enough)
 
     @cached_property
     def fitted(self) -> Mask:
         """(n,): the training rows. A Gaussian process takes cubic time, so it is fitted to a subset."""
-        measured = self.rows.measured
+        measured = self.rows.measured & self.teaching[:, None]
         if self.is_large:
-            return np.ones(len(measured), bool)
+            return self.teaching
         counts = measured.sum(1)
         worth = np.where(counts > 1, measured @ (1 / np.maximum(measured.sum(0), 1)), 0).round(9)
         lots = np.array([zlib.crc32(name.encode()) for name in self.rows.names.tolist()])
@@ -72,13 +74,11 @@ class Estimator:
 
     @cached_property
     def model(self) -> Process | Mixture:
-        return (
-            Mixture(self.rows, *self._solution) if self.is_large else Process(self.rows[self.fitted], *self._solution)
-        )
+        return (Mixture if self.is_large else Process)(self.rows[self.fitted], *self._solution)
 
     @cached_property
     def support(self) -> Support:
-        return Support(self.rows)
+        return Support(self.rows[self.teaching])
 
     @cached_property
     def held_out(self) -> tuple[Floats, Floats]:
@@ -87,7 +87,7 @@ class Estimator:
 
     def wanted(self, rows: Rows) -> Mask:
         """Return a mask of the cells in these rows that get an estimate."""
-        return np.asarray(~rows.measured & self.covered & (rows.measured.sum(1) > 0)[:, None])
+        return np.asarray(~rows.measured & self.covered & (rows.trusted.measured.sum(1) > 0)[:, None])
 
     @cached_property
     def moments(self) -> tuple[Floats, Floats]:
@@ -95,9 +95,10 @@ class Estimator:
         positions = np.flatnonzero(self.wanted(self.rows).any(1))
         d, inside = len(self.rows.keys), self.fitted[positions]
         mean, covariance = np.empty((len(positions), d)), np.empty((len(positions), d, d))
-        mean[inside], covariance[inside] = self.model.own(np.cumsum(self.fitted)[positions[inside]] - 1)
+        if inside.any():
+            mean[inside], covariance[inside] = self.model.own(np.cumsum(self.fitted)[positions[inside]] - 1)
         if not inside.all():
-            mean[~inside], covariance[~inside] = self.model.other(self.rows[positions[~inside]])
+            mean[~inside], covariance[~inside] = self.model.other(self.rows.trusted[positions[~inside]])
         return mean, covariance
 
     def save(self, *, with_solution: bool) -> bytes:
@@ -153,9 +154,15 @@ class Surprises:
     unusual: Mask
 
 
-def fit(rows: Rows) -> Estimator:
-    """Return an estimator that learns from a board's rows how its benchmarks are correlated."""
-    return Estimator(rows)
+def fit(rows: Rows, is_published: Mask | None = None) -> Estimator:
+    """Return an estimator that learns from a board's rows how its benchmarks are correlated.
+
+    If enough rows are published, it learns only from those. Then importing a run changes no estimate, not even its own.
+    """
+    teaching = np.asarray(~rows.doubted.any(1))
+    if is_published is not None and np.count_nonzero(is_published) >= _ENOUGH_PUBLISHED:
+        teaching &= is_published
+    return Estimator(rows, teaching)
 
 
 def predict(estimator: Estimator, rows: Rows | None = None, level: float = 0.95) -> Prediction:
@@ -168,23 +175,26 @@ def predict(estimator: Estimator, rows: Rows | None = None, level: float = 0.95)
     covariance = np.zeros((0, len(asked.keys), len(asked.keys)))
     if len(positions):
         scale, wanted = asked.scale, wanted[positions]
-        mean, joint = estimator.moments if rows is None else estimator.model.other(asked[positions])
+        mean, joint = estimator.moments if rows is None else estimator.model.other(asked.trusted[positions])
         mean = np.where(wanted, mean, np.nan)
         error = np.sqrt(np.where(wanted, np.einsum("mdd->md", joint), np.nan))
         reach = estimator.calibrated_quantile(level) * error
-        below, above, withheld = (support := estimator.support).limits(asked[positions])
+        below, above, withheld = (support := estimator.support).limits(asked.trusted[positions])
+        if asked.suite.missing != "estimate":  # a mix of estimates and bounds could fall as a score rises
+            above = np.broadcast_to((above & wanted).any(1, keepdims=True), above.shape) & ~below
         is_point = ~(below | above | withheld)
         point = np.where(is_point, mean, np.nan)
         raw[positions], normalized[positions] = scale.raw(point), scale.normalized(point)
         lower = scale.normalized(mean - reach * np.where(withheld, _WITHHELD_REACH, 1))
         upper = scale.normalized(mean + reach)
-        low[positions] = np.where(above, np.minimum(lower, support.at_strong_end), lower) * ~below
+        least = np.where(wanted, support.least(asked.trusted[positions]), np.nan)
+        low[positions] = np.where(above, least, lower) * ~below
         high[positions] = np.where(above & wanted, 100, np.where(below, np.maximum(upper, support.at_weak_end), upper))
         lowest, highest = (scale.normalized(point + s * estimator.calibrated_quantile(0.95) * error) for s in (-1, 1))
         slope = np.nan_to_num((highest - lowest) / (2 * Z95 * error))
         covariance = joint * slope[:, :, None] * slope[:, None, :]
-    least, most = (f.reduce(board.normalized, axis=0, initial=np.nan) for f in (np.fmin, np.fmax))
-    beyond = (asked.normalized < least) | (asked.normalized > most)
+    lowest, highest = (f.reduce(board.normalized, axis=0, initial=np.nan) for f in (np.fmin, np.fmax))
+    beyond = (asked.normalized < lowest) | (asked.normalized > highest)
     return Prediction(asked, raw, normalized, low, high, positions, covariance, beyond)
 
 

@@ -30,6 +30,8 @@ class Rows:
     """(n, d)"""
     reasoning: Floats
     """(n,): 1, 0, or NaN where it is not known."""
+    doubted: Mask
+    """(n, d): the scores that the audit warns of. They count in an average, but no estimate rests on them."""
 
     @classmethod
     def from_columns(
@@ -40,15 +42,17 @@ class Rows:
         raw: Mapping[str, Floats],
         stderr: Mapping[str, Floats],
         reasoning: Iterable[bool | None] | None = None,
+        doubted: Mapping[str, Mask] | None = None,
     ) -> "Rows":
         """Build the rows from one column per benchmark. A score counts as measured if `normalized` has it."""
         listed = np.array(list(names), dtype=str)
 
-        def table(columns: Mapping[str, Floats]) -> Floats:
+        def table(columns: Mapping[str, NDArray[Any]]) -> Floats:
             return np.array([columns[key] for key in suite.bounded], float).reshape(len(suite.bounded), len(listed)).T
 
         flags = np.array([None] * len(listed) if reasoning is None else list(reasoning), float)
-        return cls(suite, listed, table(normalized), table(raw), table(stderr), flags)
+        is_doubted = table(doubted) > 0 if doubted else np.zeros((len(listed), len(suite.bounded)), bool)
+        return cls(suite, listed, table(normalized), table(raw), table(stderr), flags, is_doubted)
 
     @classmethod
     def from_entries(cls, suite: Suite, entries: Sequence[Entry]) -> "Rows":
@@ -63,18 +67,25 @@ class Rows:
             }
             for field in ("normalized", "raw", "stderr")
         )
-        models = [entry.model for entry in entries]
-        return cls.from_columns(suite, (m.name for m in models), normalized, raw, stderr, (m.reasoning for m in models))
+        names, reasoning = [e.model.name for e in entries], [e.model.reasoning for e in entries]
+        doubted = {key: np.array([key in entry.doubted for entry in entries], bool) for key in suite.bounded}
+        return cls.from_columns(suite, names, normalized, raw, stderr, reasoning, doubted)
 
     def __len__(self) -> int:
         return len(self.names)
 
     def __getitem__(self, chosen: Any) -> "Rows":
         arrays = (self.normalized, self.raw, self.stderr, self.reasoning)
-        return Rows(self.suite, self.names[chosen], *(array[chosen] for array in arrays))
+        normalized, raw, stderr, reasoning = (array[chosen] for array in arrays)
+        return Rows(self.suite, self.names[chosen], normalized, raw, stderr, reasoning, self.doubted[chosen])
 
     def without(self, hidden: Mask) -> "Rows":
         return replace(self, normalized=np.where(hidden, np.nan, self.normalized))
+
+    @cached_property
+    def trusted(self) -> "Rows":
+        """The rows with only the scores that an estimate may rest on."""
+        return self.without(self.doubted) if self.doubted.any() else self
 
     @property
     def keys(self) -> list[str]:

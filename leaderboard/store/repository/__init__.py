@@ -14,7 +14,8 @@ from leaderboard.errors import LeaderboardError
 from leaderboard.readers.formats import description
 from leaderboard.records import Scale
 from leaderboard.store import curation, writes
-from leaderboard.store.database import Database, builder
+from leaderboard.store.code_digest import builder
+from leaderboard.store.database import Database
 from leaderboard.store.events import Action, Imported, Purged, replay
 from leaderboard.store.journal import Event, Journal, file_stamp, payload_name, write_durably
 from leaderboard.store.repository import curation_file, keeping, results_folder

@@ -36,7 +36,8 @@ _ONLY_IN_DOWNLOADS = ("revision", "checkpoint", "generation", "flag_link", "note
 
 def encode(standings: Standings, part: Part) -> bytes:
     if part == "downloads":
-        return _pack(standings, {name: standings.columns[name] for name in _ONLY_IN_DOWNLOADS}, {})
+        doubted = {f"doubted:{key}": flags for key, flags in standings.doubted.items()}
+        return _pack(standings, {name: standings.columns[name] for name in _ONLY_IN_DOWNLOADS} | doubted, {})
     arrays: dict[str, NDArray[Any]] = {}
     for key in standings.suite.benchmarks:
         arrays |= {f"{kind}:{key}": getattr(standings, kind)[key] for kind in ("raw", "normalized", "stderr")}
@@ -58,8 +59,9 @@ def decode(suite: Suite, origin: Origin, files: list[bytes]) -> Standings:
     )
     counted = {key: np.where(is_counted[key].astype(bool), scores, np.nan) for key, scores in normalized.items()}
     comparable = {key: flags.astype(bool) for key, flags in comparable.items()}
+    doubted = {key: arrays.pop(f"doubted:{key}").astype(bool) for key in suite.benchmarks}
     arrays = {name: values for name, values in arrays.items() if not name.startswith("estimate:")}
-    return Standings(suite, origin, arrays, raw, normalized, stderr, comparable, counted)
+    return Standings(suite, origin, arrays, raw, normalized, stderr, comparable, counted, doubted)
 
 
 def _estimates(standings: Standings) -> dict[str, Floats]:
@@ -85,6 +87,7 @@ def _schema(standings: Standings) -> dict[str, object]:
         "roster": standings.roster,
         "benchmarks": [
             {name: getattr(b, name) for name in ("key", "label", "names", "weight", "unbounded")}
+            | {"isLowerBetter": b.lower_is_better}
             | {"rawScale": b.raw_scale}
             for b in suite.benchmarks.values()
         ],

@@ -6,8 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from leaderboard.analysis.board_reader import BoardReader, matching_rows
-from leaderboard.analysis.comparison import Contender
-from leaderboard.analysis.line_up import as_given, common_suite, contenders_in, only
+from leaderboard.analysis.line_up import LineUp, as_given, common_suite, contenders_in, only
 from leaderboard.analysis.query.selection import Selection, select
 from leaderboard.analysis.query.view import View
 from leaderboard.analysis.standings import Standings
@@ -84,11 +83,8 @@ class PageContext:
         """The topic whose benchmarks a chart is asked to show."""
         return self.suite.topics.get(self["topic"]) if self.suite.is_folded else None
 
-    def line_up(self, names: Sequence[str]) -> tuple[Suite, dict[str, Contender], list[str]]:
-        """Return the suite on which these entries and uploads compare, those that were found, and why others were not.
-
-        The suite has the visitor's weights.
-        """
+    def line_up(self, names: Sequence[str]) -> tuple[LineUp, list[str], list[str]]:
+        """Return these entries and uploads on one suite, the names of those found, and why others were not."""
         given, problems = {}, []
         for name in names:
             try:
@@ -97,15 +93,13 @@ class PageContext:
                 problems.append(str(error))
         batches = [one for one in given.values() if isinstance(one, Batch)]
         suite = common_suite(self.source.suites, self.suite, batches)[0] or self.suite
-        contenders = {}
+        sides = {}
         for name, one in given.items():
             try:
-                contenders[name] = only(contenders_in(self.source, self.suite, suite, one))
+                sides[name] = [only(contenders_in(self.source, self.suite, suite, one))]
             except LeaderboardError as error:
                 problems.append(str(error))
-        if self.own_weights and not suite.is_drafted:
-            suite = suite.reweighted(suite.weights | self.own_weights)
-        return suite, contenders, problems
+        return LineUp(suite, list(sides.values()), []), list(sides), problems
 
     def can_fetch_subtasks(self, entry: Entry) -> bool:
         published = self.suite.published

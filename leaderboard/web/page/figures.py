@@ -6,9 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 import plotly.graph_objects as go
 
 from leaderboard.analysis.board_reader import BoardReader, find_entry
-from leaderboard.analysis.comparison import UPLOADED
-from leaderboard.analysis.line_up import uploaded_models
-from leaderboard.analysis.own_tasks import in_order_of_files
+from leaderboard.analysis.line_up import LineUp
+from leaderboard.analysis.standings import Standings
 from leaderboard.errors import LeaderboardError
 from leaderboard.readers import Batch
 from leaderboard.text import clean, listing
@@ -21,9 +20,6 @@ from leaderboard.web.page.tabs.trends import budget, openness, saturation, suite
 
 FIGURES: dict[str, tuple[Callable[[PageContext], Chart | None], tuple[str, ...]]] = {
     "placement": (rank.placement_chart, ()),
-    "scores": (lambda context: compare.tab(context).scores, ("compare",)),
-    "profile": (lambda context: compare.tab(context).profile, ("compare",)),
-    "differences": (differences.of_all, ("compare", "against")),
     "move": (normalization.move_chart, ("model",)),
     "one-model": (normalization.one_model_chart, ("model",)),
     "distribution": (normalization.distribution_chart, ("score", "model")),
@@ -43,6 +39,7 @@ FIGURES: dict[str, tuple[Callable[[PageContext], Chart | None], tuple[str, ...]]
     "suites": (lambda context: suites.section(context).chart, ("other",)),
 }
 """For each figure, the function that draws it and the URL parameters that it accepts."""
+OF_A_COMPARISON = ("scores", "profile", "differences")
 
 
 class _Strict(PageContext):
@@ -64,22 +61,37 @@ def figure(
     upload: Batch | None,
 ) -> go.Figure:
     if name not in FIGURES:
-        raise LeaderboardError(f"There is no figure '{clean(name, 40)}'. Choose from {listing(FIGURES, 30)}.")
+        raise LeaderboardError(
+            f"There is no figure '{clean(name, 40)}'. Choose from {listing([*FIGURES, *OF_A_COMPARISON], 30)}."
+        )
     draw, known = FIGURES[name]
     params, suite = dict(view), source.suites[view["suite"]]
     for key, value in choices.items():
         if key not in known:
             raise LeaderboardError(f"The figure '{name}' takes {listing(known) or 'no choices'}, not {key}.")
         values = [str(value)] if isinstance(value, str | int | float) else value
-        is_entry = key in ("model", "tuned", "compare", "against")
+        is_entry = key in ("model", "tuned")
         params[key] = ",".join(find_entry(source, suite.key, one).id if is_entry else one for one in values)
-    if upload and "compare" in known:
-        uploaded = (UPLOADED + entry.id for entry in in_order_of_files(uploaded_models(upload), upload))
-        params["compare"] = ",".join([*uploaded, params.get("compare", "")])
-    if baseline := params.pop("against", None):
-        params["compare"] = f"{baseline},{params.get('compare', '')}"
-    if (chart := draw(_Strict(source, params, upload))) is None:
-        needs = "results=" if name == "placement" else "two models in compare=" if "compare" in known else "more models"
+    return _standing_alone(
+        name, draw(_Strict(source, params, upload)), "results=" if name == "placement" else "more models"
+    )
+
+
+def of_a_comparison(name: str, lined_up: LineUp, standings: Standings) -> go.Figure:
+    """Return one of OF_A_COMPARISON. Each model of each side is drawn, and the first is the baseline."""
+    lined_up = lined_up._replace(sides=[[contender] for side in lined_up.sides for contender in side])
+    chart = None
+    if len(lined_up.sides) > 1 and name == "differences":
+        chart = differences.chart(lined_up.suite, lined_up.against_the_first())
+    elif len(lined_up.sides) > 1:
+        draw = compare.bars if name == "scores" else compare.radar
+        chart = draw(lined_up.suite, lined_up.side_by_side(standings))
+    return _standing_alone(name, chart, "two models in compare=")
+
+
+def _standing_alone(name: str, chart: Chart | None, needs: str) -> go.Figure:
+    """Return the chart's figure with its title and caption."""
+    if chart is None:
         raise LeaderboardError(
             f"There is nothing to draw for '{name}' here. It needs {needs} with the scores it shows."
         )

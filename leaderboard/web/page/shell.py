@@ -40,6 +40,8 @@ URL_KEYS = {
         "entry",
         "subtasks",
         "compare",
+        "labels",
+        "within",
         "model",
         "method",
         "topic",

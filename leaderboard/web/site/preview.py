@@ -5,6 +5,7 @@ import io
 from PIL import Image, ImageDraw, ImageFont
 
 from leaderboard.analysis.standings import Standings
+from leaderboard.present import phrases
 from leaderboard.text import count, points
 from leaderboard.web.page.colours import BLUE, GREY, INK, PAPER
 
@@ -28,7 +29,14 @@ def preview(title: str, standings: Standings, regular: bytes, bold: bytes) -> by
         draw.line((70, y - 37, 1130, y - 37), "#dfe3e9", 2)
         write(70, y, f"{ranking.rank[at]:.0f}", 32, GREY)
         write(124, y, standings.labels.with_notes(at), 32, room=860)
-        write(1024, y, f"≈{mean:.1f}" if is_estimated[at] else points(mean), 36, BLUE, bold)
+        write(
+            1024,
+            y,
+            phrases.estimate(mean, ranking.is_lower_bound[at]) if is_estimated[at] else points(mean),
+            36,
+            BLUE,
+            bold,
+        )
     content = io.BytesIO()
     image.save(content, "PNG")
     return content.getvalue()

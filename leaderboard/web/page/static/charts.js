@@ -113,16 +113,19 @@ export class Charts {
     this.#sizes.observe(plot);
   }
 
-  /** Saves a chart for a paper: on white, with its title, and with every dot as a shape. @param {HTMLElement} figure */
+  /** Saves a chart for a paper: on white, with its title and caption, and with every dot as a shape. @param {HTMLElement} figure */
   async #save(figure) {
     const [plot, title] = [/** @type {any} */ ($("[data-plot]", figure)), $("h3", figure).textContent ?? ""];
     const { data, layout } = JSON.parse(plot.dataset.plot);
     const { ink, paper } = this.#session.start.colours;
     await this.load();
     const traces = data.map((/** @type {{type: string}} */ trace) => ({ ...trace, type: trace.type === "scattergl" ? "scatter" : trace.type }));
-    const heading = { text: title.replace(/[&<]/g, (character) => `&#${character.charCodeAt(0)};`), y: 1, yanchor: "top", pad: { t: 12 } };
-    const margin = { ...layout.margin, t: (layout.margin?.t ?? 48) + 30 };
-    const options = { format: "svg", width: Math.max(700, plot.clientWidth), height: layout.height + 30, imageDataOnly: true };
+    const escaped = (/** @type {string} */ text) => text.replace(/[&<]/g, (character) => `&#${character.charCodeAt(0)};`);
+    const lines = ($("figcaption", figure).textContent ?? "").match(/\S.{0,109}(?=\s|$)|\S+/g) ?? [];
+    const heading = { text: escaped(title), subtitle: { text: lines.map(escaped).join("<br>") }, y: 1, yanchor: "top", pad: { t: 26 } };
+    const room = 44 + 18 * lines.length;
+    const margin = { ...layout.margin, t: (layout.margin?.t ?? 48) + room };
+    const options = { format: "svg", width: Math.max(760, plot.clientWidth), height: layout.height + room, imageDataOnly: true };
     const svg = await plotly().toImage({ data: traces, layout: { ...layout, margin, title: heading, paper_bgcolor: paper, font: { color: ink } } }, options);
     download(`${title.toLowerCase().replace(/\W+/g, "-")}.svg`, new Blob([svg], { type: "image/svg+xml" }));
   }

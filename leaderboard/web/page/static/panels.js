@@ -44,6 +44,12 @@ export class Panels {
     on("click", "[data-entry]", ({ dataset }) => address.set({ entry: dataset.entry, subtasks: null }));
     on("click", "[data-copy]", (button) => copy(button.previousElementSibling.textContent, "Copied."));
     on("change", "[data-param]", ({ name, value, validity }) => validity.valid && address.set({ [name]: value || null }));
+    on("change", "[data-label]", ({ dataset, value }) => {
+      const labels = new URLSearchParams(address.get("labels"));
+      if (value.trim()) labels.set(dataset.label, value.trim());
+      else labels.delete(dataset.label);
+      address.set({ labels: String(labels) || null });
+    });
     on("click", "[data-compare-leaders]", () => {
       const { board, official, order } = session.selection ?? {};
       if (board && official && order) address.set({ compare: [...(order.length > 1 ? order : official.order).subarray(0, 2)].map((at) => board.ids[at]).join(",") });

@@ -136,12 +136,12 @@ def _heatmap(
 ) -> charts.Chart:
     """Return a heatmap of correlations. If `opens_pairs`, clicking a cell opens that pair's scatter plot.
 
-    The caption names the pairs that agree most and least, among those with many models. The colour bar spans only the
-    values that occur.
+    The caption names the pairs that correlate most and least strongly, among those with many models. The colour bar
+    spans only the values that occur.
     """
     most_models = max(matrix[pair].n for pair in pairs)
     founded = [pair for pair in pairs if matrix[pair].n * 2 > most_models]
-    most, least = max(founded, key=lambda p: matrix[p].low or 0), min(founded, key=lambda p: matrix[p].high or 0)
+    most, least = (pick(founded, key=lambda pair: abs(matrix[pair].r or 0)) for pick in (max, min))
     has_figures = len(across) <= _MOST_WITH_FIGURES
     values = [[matrix[x, y].r for x in across] for y in down]
     lowest = min((r for line in values for r in line if r is not None), default=0)
@@ -168,8 +168,8 @@ def _heatmap(
         colorbar={"title": {"text": "r"}, "thickness": 10, "outlinewidth": 0, "xpad": 4},
     )
     first, last = (" and ".join(labels[key] for key in pair) for pair in (most, least))
-    caption = f"{first} {'agree most' if len(pairs) > 1 else 'correlate'}, at {_figures(matrix[most])}"
-    caption += f"; {last} least, at {_figures(matrix[least])}." if least != most else "."
+    caption = f"{first} {'correlate most strongly' if len(founded) > 1 else 'correlate'}, at {_figures(matrix[most])}"
+    caption += f"; {last} most weakly, at {_figures(matrix[least])}." if least != most else "."
     if len(founded) < len(pairs):
         caption = f"Among pairs with over {most_models // 2:,} models, {caption}"
     if any(r is None for line in values for r in line):

@@ -1,9 +1,11 @@
 """The details sheet that opens when a model is clicked."""
 
+from leaderboard.analysis import estimation
 from leaderboard.analysis.board_reader import find_entry
 from leaderboard.analysis.details import details
 from leaderboard.errors import LeaderboardError
 from leaderboard.present.screens.details import details_screen
+from leaderboard.present.screens.parts import OwnAverage
 from leaderboard.web.page import publishing
 from leaderboard.web.page.context import NO_SUBTASKS, PageContext
 from leaderboard.web.page.render import render
@@ -18,9 +20,12 @@ def panel(context: PageContext) -> str:
             entry, can_fetch = context.fetch_subtasks(entry), False
         except LeaderboardError:
             problem = NO_SUBTASKS
+    shown, own = details(context.source, suite.key, entry), None
+    if weights := context.own_weights:
+        own = OwnAverage(weights, estimation.as_in_table(context.standings, entry, weights)[1])
     return render(
         "details",
-        screen=details_screen(suite, shown := details(context.source, suite.key, entry)),
+        screen=details_screen(suite, shown, own),
         entry=entry,
         metadata=shown.metadata,
         formats=publishing.offered(context, entry),

@@ -1,73 +1,72 @@
 """A forest plot: each variant's difference from the baseline, with its interval."""
 
-from leaderboard.analysis.comparison import scale_of
-from leaderboard.analysis.variants import Variants, against
-from leaderboard.errors import LeaderboardError
+from leaderboard.analysis.variants import Variants
 from leaderboard.present import phrases
-from leaderboard.scoring.difference import Gap
+from leaderboard.present.screens import variants
+from leaderboard.scoring.gap import Gap
 from leaderboard.suites import Suite
 from leaderboard.text import count
 from leaderboard.web.page import charts
-from leaderboard.web.page.colours import SERIES
-from leaderboard.web.page.context import PageContext
+from leaderboard.web.page.colours import GREEN, SERIES
 
 
-def of_all(context: PageContext) -> charts.Chart | None:
-    """Return the chart of any number of entries against the first, without the Compare tab's limit of six."""
-    suite, found, problems = context.line_up(list(filter(None, context["compare"].split(","))))
-    if problems:
-        raise LeaderboardError(problems[0])
-    contenders = list(found.values())
-    return chart(suite, against(suite, contenders[0], contenders[1:])) if contenders[1:] else None
-
-
-def chart(suite: Suite, result: Variants, mean: str = "") -> charts.Chart | None:
-    mean = mean or phrases.average_label(suite)
-    by_variant: list[dict[str, Gap]] = []
-    for variant in result.variants:
-        own = variant.topics if suite.is_folded and variant.topics else variant.benchmarks
-        gaps = {suite.label(key): gap for key, gap in own.items() if not gap.unbounded}
-        by_variant.append(({mean: variant.average} if variant.average and len(gaps) > 1 else {}) | gaps)
-    if not (labels := list(dict.fromkeys(label for gaps in by_variant for label in gaps))):
+def chart(suite: Suite, result: Variants) -> charts.Chart | None:
+    """Return the chart of the table's columns that are in points. The mean comes first."""
+    in_points = [c for c in variants.columns(suite, result) if any(gap and not gap.unbounded for gap in c.gaps)]
+    columns = sorted(in_points, key=lambda column: column.key != "average")
+    if len(columns) == 2 and columns[0].gaps == columns[1].gaps:
+        columns = columns[1:]
+    if not columns:
         return None
-    traces = []
-    for at, (variant, gaps) in enumerate(zip(result.variants, by_variant, strict=True)):
-        colour, shift = SERIES[(at + 1) % len(SERIES)], 0.7 * ((at + 0.5) / len(by_variant) - 0.5)
-        margins = [None if gap.high is None else gap.high - gap.tested for gap in gaps.values()]
+    traces, every = [], list[Gap]()
+    for at, variant in enumerate(result.variants):
+        colour, shift = SERIES[(at + 1) % len(SERIES)], 0.7 * ((at + 0.5) / len(result.variants) - 0.5)
+        gaps = {row: gap for row, column in enumerate(columns) if (gap := column.gaps[at])}
+        every += gaps.values()
         traces.append(
             charts.trace(
                 "scatter",
                 mode="markers",
                 name=charts.short(variant.entry.model, 44),
-                x=[gap.tested for gap in gaps.values()],
-                y=[labels.index(label) + shift for label in gaps],
-                text=[f"{charts.text(label)}, {gap.verdict}" for label, gap in gaps.items()],
-                error_x={"array": margins, "color": colour, "thickness": 1.5, "width": 0},
-                marker={
-                    "color": colour,
-                    "size": 9,
-                    "symbol": ["circle" if g.beyond_noise else "circle-open" for g in gaps.values()],
-                },
+                x=[gap.difference for gap in gaps.values()],
+                y=[row + shift for row in gaps],
+                text=[f"{charts.text(columns[row].label)}, {gap.verdict}" for row, gap in gaps.items()],
+                error_x={"array": [gap.margin for gap in gaps.values()], "color": colour, "thickness": 1.5, "width": 0},
+                marker={"color": colour, "size": 9, "symbol": list(map(_symbol, gaps.values()))},
                 hovertemplate="%{text}: %{x:+.2f}",
             )
         )
-    every = [gap for gaps in by_variant for gap in gaps.values()]
-    caption = (
-        f"A filled dot marks a difference from {result.baseline.model} that is more than noise: "
-        f"{sum(bool(gap.beyond_noise) for gap in every)} of {count(len(every), 'difference')}. "
-        "Lines are 95% intervals that allow for the number of comparisons."
-    )
-    entries = (result.baseline, *(variant.entry for variant in result.variants))
-    caption += " Scores are from a sample." * any(s.sampled for entry in entries for s in entry.benchmarks.values())
-    axis = {"tickvals": list(range(len(labels))), "ticktext": [charts.short(label, 24) for label in labels]}
+    shapes = [charts.rule_at(0)]
+    if result.within is not None:
+        band = {"type": "rect", "x0": -result.within, "x1": result.within, "fillcolor": GREEN, "opacity": 0.12}
+        shapes.append(charts.FULL_HEIGHT | band | {"line": {"width": 0}})
+    axis = {"tickvals": list(range(len(columns))), "ticktext": [charts.short(column.label, 24) for column in columns]}
     return charts.chart(
-        "Differences",
-        caption,
+        f"Differences from {result.baseline.model}",
+        _caption(suite, result, every),
         traces,
-        f"Difference from the baseline ({scale_of(suite)} points)",
+        f"Difference from the baseline ({result.scale} points)",
         "Benchmark",
-        height=130 + len(labels) * min(90, 14 + 12 * len(traces)),
-        yaxis=axis | {"range": [len(labels) - 0.5, -0.5]},
-        shapes=[charts.rule_at(0)],
+        height=130 + len(columns) * min(90, 14 + 12 * len(traces)),
+        yaxis=axis | {"range": [len(columns) - 0.5, -0.5]},
+        shapes=shapes,
         showlegend=True,
     )
+
+
+def _symbol(gap: Gap) -> str:
+    shape = "diamond" if gap.only_before_clamp else "circle"
+    return shape if gap.excludes_zero else f"{shape}-open"
+
+
+def _caption(suite: Suite, result: Variants, gaps: list[Gap]) -> str:
+    sentences = [
+        f"A filled dot marks a difference from {result.baseline.model} that is more than noise: "
+        f"{sum(gap.excludes_zero for gap in gaps)} of {count(len(gaps), 'difference')}.",
+        "Lines are 95% intervals that allow for the number of comparisons.",
+    ]
+    if any(gap.only_before_clamp for gap in gaps):
+        sentences.append(phrases.UNCLAMPED.replace("†", "diamond"))
+    if result.within is not None:
+        sentences.append(f"A line inside the band is {phrases.within(result.within).lower()} of the baseline.")
+    return " ".join([*sentences, *variants.about_the_runs(suite, result)])

@@ -7,7 +7,8 @@ import pandas as pd
 
 from leaderboard.analysis import normalization
 from leaderboard.analysis.normalization import Move
-from leaderboard.present import tables
+from leaderboard.analysis.standings import Standings
+from leaderboard.present import phrases, tables
 from leaderboard.present.blocks import Stat, Stats
 from leaderboard.scoring.uncertainty import TIE
 from leaderboard.suites import Suite
@@ -35,9 +36,10 @@ def panel(context: PageContext) -> str:
         is_static=context.is_static,
         changes_scores=moves,
         has_own_weights=bool(context.own_weights),
+        does_move=bool(move and move.raw_rank != move.rank),
         is_choice_missing=bool(context["model"]) and context.position("model") is None,
         entry=(standings.columns["id"][at], standings.labels.with_notes(at)),
-        stats=_stats(move, bool(standings.estimates.used_by(standings.suite.weights)[at])) if move else None,
+        stats=_stats(standings, at, move) if move else None,
         has_estimates=bool(standings.estimates.filled),
         move=_move(context, at, move) if move else None,
         one_model=one_model_chart(context),
@@ -180,8 +182,11 @@ def _by_topic(suite: Suite, pairs: dict[str, tuple[float, float]]) -> dict[str, 
     return {key: means[key] for key in suite.overview if key in means}
 
 
-def _stats(move: Move, is_estimated: bool) -> Stats:
-    raw_mean, average = (f"≈{mean:.1f}" if is_estimated else points(mean) for mean in (move.raw_mean, move.average))
+def _stats(standings: Standings, at: int, move: Move) -> Stats:
+    raw_mean, average = points(move.raw_mean), points(move.average)
+    if standings.estimates.used_by(standings.suite.weights)[at]:
+        is_bound = standings.rankings.official.is_lower_bound[at]
+        raw_mean, average = (phrases.estimate(mean, is_bound) for mean in (move.raw_mean, move.average))
     gained, of = move.raw_rank - move.rank, f"of {move.of:,}"
     change = f"{'▲' if gained > 0 else '▼'} {abs(gained):,}" if gained else "="
     way = f"{'place' if abs(gained) == 1 else 'places'} {'gained' if gained > 0 else 'lost'}"
@@ -216,11 +221,7 @@ def _move(context: PageContext, at: int, move: Move) -> charts.Chart:
     most = max(places, key=lambda key: places[key] * gained if gained else abs(places[key]))
     caption = "No benchmark moves it."
     if places[most]:
-        own, near = np.mean([move.losses[key] for key in members[most]], 0)
-        caption = (
-            f"{label(most)} {'helps' if places[most] > 0 else 'hurts'} most ({places[most]:+,} in rank). "
-            f"Normalizing removes {own:.1f} points from this model's score there, and {near:.1f} from its neighbours'."
-        )
+        caption = f"{label(most)} {'helps' if places[most] > 0 else 'hurts'} most ({places[most]:+,} in rank)."
     title = f"What moves {context.standings.labels.with_notes(at)}"
     return charts.chart(
         title,

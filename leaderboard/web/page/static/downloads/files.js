@@ -9,6 +9,7 @@ import { parquet } from "./parquet.js";
  * @typedef {Record<string, (string | number | boolean | null)[]>} Columns
  */
 
+const MARKS = "≈ marks an estimate, and < or > a bound. An average with ≥ is at least that high.";
 const ESTIMATE = ["raw", "normalized", "low", "high"];
 
 /** @type {Record<string, {ending: string, write: (selection: Selection) => string | Uint8Array<ArrayBuffer>}>} */
@@ -57,6 +58,11 @@ function columns(selection) {
     for (const { key } of board.schema.benchmarks) if (board.coded(`${field}:${key}`)) stored(`${key}_${field}`, `${field}:${key}`);
   }
   for (const key of estimated) for (const field of ESTIMATE) add(`${key}_estimate_${field}`, selection.estimate(key, field));
+  for (const name of ["measured", "vram"]) {
+    if (name in flat || !board.schema.columns.some(({ key }) => key === name)) continue;
+    const values = selection.numbers(name);
+    add(name, (at) => values[at]);
+  }
   board.schema.described.forEach((name) => name in flat || stored(name));
   return flat;
 }
@@ -105,7 +111,8 @@ function worded(selection, rows, shown) {
   const table = shown.map((column) => {
     const benchmark = benchmarkOf(board, column);
     const unit = column.benchmarks.length ? " (topic)" : !benchmark || benchmark.unbounded ? "" : benchmark.key === column.key ? " (normalized)" : benchmark.rawScale === 100 ? " (%)" : "";
-    const title = column.key === "average" && selection.hasOwnWeights ? "Your average" : column.key === "params" ? "Params (B)" : column.label + unit;
+    const arrow = benchmark?.isLowerBetter && (benchmark.unbounded || benchmark.key !== column.key) && !column.label.includes("↓") ? " ↓" : "";
+    const title = column.key === "average" && selection.hasOwnWeights ? "Your average" : column.key === "params" ? "Params (B)" : column.label + arrow + unit;
     const isText = column.kind === "text" || column.kind === "model";
     const texts = rows.map(wording(selection, column)).map(({ text }) => text.replace(/^–$/, ""));
     return { title, isText, texts: texts.map((text) => (isText ? guarded(text) : text.replace("*", ""))) };
@@ -141,14 +148,18 @@ export function copied(selection, rows) {
 function forAPaper(selection) {
   const { schema } = selection.board;
   const plain = (/** @type {string} */ text) => (text === "true" ? "yes" : text === "false" ? "no" : text.replace(/^'(?='*[-=+@])/, ""));
+  const isAverage = (/** @type {string} */ title) => selection.view.raw && /^(Your average|Average)$| \(topic\)$/.test(title);
+  const unbounded = selection.columns.filter((column) => benchmarkOf(selection.board, column)?.unbounded).map(({ label }) => label);
   const columns = worded(selection, shownRows(selection), shownColumns(selection)).map(({ title, isText, texts }) => ({
-    title: title.replace(/ \((normalized|%)\)$/, ""), isText, texts: texts.map(plain),
+    title: isAverage(title) ? `${title} (normalized)` : title.replace(/ \((normalized|%)\)$/, ""), isText, texts: texts.map(plain),
   }));
   const alike = columns.find(({ title, isText, texts }) => title === "Evidence" && isText && new Set(texts).size === 1);
   const scale = selection.view.raw ? "Raw scores, in percent," : "Normalized scores, from random guessing (0) to perfect (100),";
   const notes = [
     selection.hasOwnWeights && `Weights: ${weightsText(selection)}.`,
-    schema.estimates && "≈ marks an estimate, and a range a bound.",
+    unbounded.length && `In their own unit, and not averaged: ${unbounded.join(", ")}.`,
+    columns.some(({ title }) => title.includes("↓")) && "↓ means that lower is better.",
+    schema.estimates && MARKS,
     alike && `Evidence: ${alike.texts[0]}.`,
   ];
   return latex(columns.filter((column) => column !== alike), [`${scale} on ${schema.name}.`, ...notes].filter(Boolean).join(" "));
@@ -160,6 +171,6 @@ function markdown(selection) {
   const table = worded(selection, rows, shownColumns(selection));
   const escaped = (/** @type {string} */ text) => text.replace(/[\\`*[\]<>|&~$]|(?<![\p{L}\p{N}])_|_(?![\p{L}\p{N}])/gu, "\\$&");
   const lines = [table.map(({ title }) => escaped(title)), table.map(({ isText }) => (isText ? ":--" : "--:")), ...rows.map((_, row) => table.map(({ texts }) => escaped(texts[row])))];
-  const notes = [selection.hasOwnWeights && `Ranks and averages follow custom weights: ${escaped(weightsText(selection))}`, board.schema.estimates && "≈ marks an estimate, and a range a bound."];
+  const notes = [selection.hasOwnWeights && `Ranks and averages follow custom weights: ${escaped(weightsText(selection))}`, board.schema.estimates && escaped(MARKS)];
   return notes.map((note) => (note ? `${note}\n\n` : "")).join("") + lines.map((line) => `| ${line.join(" | ")} |\n`).join("");
 }

@@ -5,7 +5,7 @@ const ESCAPES = {
   ...Object.fromEntries([..."&%$#_{}"].map((character) => [character, `\\${character}`])),
   "\\": "\\textbackslash{}", "~": "\\textasciitilde{}", "^": "\\textasciicircum{}", "|": "\\textbar{}",
   "<": "\\textless{}", ">": "\\textgreater{}", "[": "{[}", "*": "{*}", "`": "{`}",
-  "≈": "$\\approx$", "±": "$\\pm$", "·": "$\\cdot$", "–": "--", "−": "$-$", "₂": "$_2$",
+  "≈": "$\\approx$", "≥": "$\\geq$", "†": "$\\dagger$", "±": "$\\pm$", "·": "$\\cdot$", "–": "--", "−": "$-$", "₂": "$_2$",
   "↓": "$\\downarrow$", "↑": "$\\uparrow$", "▼": "$\\downarrow$", "▲": "$\\uparrow$",
 };
 

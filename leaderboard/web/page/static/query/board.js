@@ -1,7 +1,7 @@
 // Reading the files that page/board_file.py writes.
 
 /**
- * @typedef {{key: string, label: string, names: string[], weight: number, rawScale: number, unbounded: boolean}} Benchmark
+ * @typedef {{key: string, label: string, names: string[], weight: number, rawScale: number, unbounded: boolean, isLowerBetter: boolean}} Benchmark
  * @typedef {"rank" | "model" | "score" | "interval" | "range" | "move" | "decimal" | "integer" | "text" | "flag"} Kind
  * @typedef {{key: string, label: string, kind: Kind, hint: string, descending: boolean, shown: boolean, full: number, width: number, note: string, benchmarks: string[]}} Column
  * @typedef {{key: string, label: string, allowed: string[] | null, options: {name: string, label: string}[]}} Filter

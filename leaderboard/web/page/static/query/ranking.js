@@ -12,6 +12,7 @@ export class Ranking {
     this.stderr = stderr;
     /** Which averages rest on an estimate. */
     this.isEstimated = isEstimated;
+    this.upside = upside;
     /** On how many of the benchmarks in the average. */
     this.measured = measured;
     this.below = stderr.map((error) => z95 * error);

@@ -30,12 +30,13 @@ export function wording(selection, column) {
     if (!Number.isNaN(estimates(at))) {
       return { text: `≈${fixed(estimates(at) * scale, 0)}`, look: "estimate", hint: `An estimate. Normalized, it lies from ${fixed(lows(at), 0)} to ${fixed(highs(at), 0)} (95%)` };
     }
-    if (lows(at) >= 0 && benchmark?.key === column.key) {
+    if (lows(at) >= 0 && benchmark?.key === column.key && bound(lows(at), highs(at)) !== UNKNOWN.text) {
       return { text: bound(lows(at), highs(at)), look: "estimate", hint: "Not measured, and too unlike the measured models to estimate. The average counts the lower end" };
     }
     if (Number.isNaN(value)) return UNKNOWN;
     switch (column.kind) {
       case "score":
+        if (column.key === "average" && ranking.upside[at] > 0) return { text: `≥${fixed(value, 1)}`, look: "estimate", hint: "At least this: some scores are known only as bounds" };
         if (column.key === "average" && ranking.isEstimated[at]) return { text: `≈${fixed(value, 1)}`, look: "estimate", hint: "Partly estimated" };
         if (Number.isNaN(counted[at])) return { text: `${fixed(value, 2)}*`, look: "dimmed", hint: "Shortened or not comparable, so not ranked" };
         return { text: fixed(value, 2), bar: Math.min(1, Math.max(0, value / column.full)) || 0, hint: statuses && board.schema.evidence[statuses.values[statuses.codes[at]]]?.label };
@@ -55,7 +56,8 @@ export function wording(selection, column) {
 /** A score of which only a bound is known, as in present/phrases.py. @param {number} low @param {number} high */
 function bound(low, high) {
   const [least, most] = [Math.floor(low), Math.ceil(high)];
-  return !least && most < 100 ? `< ${Math.max(most, 1)}` : least && most === 100 ? `> ${least}` : `${least}–${most}`;
+  if (most - least >= 90) return UNKNOWN.text;
+  return !least ? `< ${Math.max(most, 1)}` : most === 100 ? `> ${least}` : `${least}–${most}`;
 }
 
 /** @param {Board} board @param {Column} column */

@@ -28,7 +28,7 @@ export function drawSummary(session) {
       (isNarrowed || ranking.of < board.length) && ` · ranks are out of ${grouped(ranking.of)}`,
       hasOwnWeights && " · by the topic or weights that you chose"),
     Boolean(board.schema.evidenceLine) && make("span", { title: board.schema.evidence[board.schema.usualEvidence].meaning }, board.schema.evidenceLine),
-    board.schema.estimates !== null && make("span", { title: board.schema.estimates.rule }, "≈ means estimated, and < means at most. Models with under half of the scores are not ranked."),
+    board.schema.estimates !== null && make("span", { title: board.schema.estimates.rule }, "≈ means estimated, ≥ at least, and < at most. Models with under half of the scores are not ranked."),
     ranking.of * 2 < board.length && !board.schema.estimates && make("span", {}, "A model needs every benchmark to be ranked. To drop one, give it 0 under Weights."),
     ...(hidden.length > 1 && isNarrow.matches ? [{ keys: [...new Set(hidden.flatMap(({ keys }) => keys))], label: "filters", count: hidden.reduce((sum, own) => sum + own.count, 0) }] : hidden).map(({ keys, label, count }) =>
       notice(`${grouped(count)} more ${count === 1 ? "matches but is" : "match but are"} hidden by ${label} `, link("Clear", () => clear(keys)))),

@@ -9,7 +9,7 @@ import pandas as pd
 
 from leaderboard.analysis import trends
 from leaderboard.analysis.query.columns import unused
-from leaderboard.present import tables
+from leaderboard.present import phrases, tables
 from leaderboard.present.blocks import Section, Table, Text, row, section
 from leaderboard.readers.decode import finite
 from leaderboard.text import count, points
@@ -105,7 +105,11 @@ def front(context: PageContext, cost: str) -> Front:
     )
 
     def worded(at: int) -> str:
-        return f"an estimated {frame['score'][at]:.1f}" if frame["estimated"][at] else points(frame["score"][at])
+        if not frame["estimated"][at]:
+            return points(frame["score"][at])
+        return phrases.estimate_in_words(
+            frame["score"][at], context.selection.ranking.is_lower_bound[at], "an estimated"
+        )
 
     best = fitting.index[0] if len(fitting) else None
     winner = (

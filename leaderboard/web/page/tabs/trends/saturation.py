@@ -57,10 +57,10 @@ def _over_time(selection: Selection, headroom: pd.DataFrame) -> charts.Chart:
                 hovertemplate="%{text}<br>%{x|%Y-%m-%d}: %{y:.2f}<extra></extra>",
             )
         )
-    left = headroom["headroom"]
-    least, most = (standings.suite.label(str(key)) for key in (left.idxmin(), left.idxmax()))
-    caption = f"{least} is nearest to saturation, with {points(left.min())} points left"
-    caption += f"; {most} has the most room, {points(left.max())}." if len(headroom) > 1 else "."
+    best = headroom["best"]
+    highest, lowest = (standings.suite.label(str(key)) for key in (best.idxmax(), best.idxmin()))
+    caption = f"The best score on {highest} is {points(best.max())}"
+    caption += f", and on {lowest} {points(best.min())}." if highest != lowest else "."
     if not traces:
         caption += " These models have too few different dates to draw a course over time."
     elif undated := int(dates.isna().sum()):

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from leaderboard.analysis import training
-from leaderboard.analysis.training import Curve
+from leaderboard.analysis.training import Curve, Drop
+from leaderboard.present import phrases
 from leaderboard.present.blocks import Cell, Section, Table, Text, row, section
 from leaderboard.scoring.uncertainty import Z95
 from leaderboard.text import count, points
@@ -86,13 +87,12 @@ def _chart(context: PageContext, key: str, curves: list[Curve], colours: dict[st
     top = pick(curves, key=lambda curve: curve.values[curve.best])
     drops = sum(len(curve.drops) for curve in curves)
     where = f"step {top.steps[top.best]:,.0f}" + (f" of {top.label}" if len(colours) > 1 else "")
-    is_tested = not all(np.isnan(curve.stderr).all() for curve in curves)
-    falls = f"{count(drops, 'drop') if drops else 'no drop'} beyond noise" if is_tested else "its noise is not known"
+    falls = f"; {count(drops, 'drop')} beyond noise" if drops else ""
     values = np.concatenate([curve.values for curve in curves])
     is_log = is_raw and 0 < 30 * values.min() < values.max()
     return charts.chart(
         f"{label} over training" if is_main else label,
-        f"The best is {points(top.values[top.best])}, at {where}; {falls}.",
+        f"The best is {points(top.values[top.best])}, at {where}{falls}.",
         traces,
         "Step",
         ("Raw, log scale" if is_log else "Raw") if is_raw else "Normalized score",
@@ -103,14 +103,23 @@ def _chart(context: PageContext, key: str, curves: list[Curve], colours: dict[st
     )
 
 
+def _size(context: PageContext, key: str, curve: Curve, drop: Drop) -> Cell:
+    change = points(curve.values[drop.at] - curve.values[drop.peak], signed=True)
+    if not drop.is_unclamped:
+        return Cell(change)
+    before, after = context.standings.raw[key][curve.rows[[drop.peak, drop.at]]]
+    benchmark = context.suite.benchmarks[key]
+    return Cell(change, note=f"raw, {phrases.raw(benchmark, before)} to {phrases.raw(benchmark, after)}")
+
+
 def _drops(context: PageContext, by_key: dict[str, list[Curve]]) -> Section:
     ids = context.standings.columns["id"]
     rows = [
         row(
             context.selection.label(key),
             curve.label,
-            *(Cell(f"{curve.steps[at]:,.0f}", ids[curve.rows[at]]) for at in drop),
-            points(curve.values[drop.at] - curve.values[drop.peak], signed=True),
+            *(Cell(f"{curve.steps[at]:,.0f}", ids[curve.rows[at]]) for at in (drop.peak, drop.at)),
+            _size(context, key, curve, drop),
         )
         for key, curves in by_key.items()
         for curve in curves
