@@ -58,6 +58,7 @@ def test_labels_raw_scores_and_a_margin_on_the_command_line(home):
     )
     assert float(first["average"]) == pytest.approx(sum(100 * score["raw"] for score in published.values()) / 6)
     assert second["average_within"] == "worse"
+    assert "B is over 2 points worse than A" in run(home, "compare", A, B, "--within", "2").stdout
     assert "3 labels for 2 rows" in run(home, "compare", A, B, *["--label", "x"] * 3, status=1).stderr
     assert "above 0" in run(home, "compare", A, B, "--within", "0", status=1).stderr
 

@@ -162,13 +162,16 @@ def for_a_paper(
         )
         title = phrases.with_direction(benchmark) if is_as_measured else benchmark.label
         by_title[title] = [
-            f"{text}*" if text[:1].isdigit() and mark else text for text, mark in zip(cells, is_marked, strict=True)
+            f"{text}*" if text.replace(".", "").isdecimal() and mark else text
+            for text, mark in zip(cells, is_marked, strict=True)
         ]
     scores = [text for cells in [*by_title.values()][2:] for text in cells]
     scale = "Raw scores" if is_raw or suite.is_raw else "Normalized scores, from random guessing (0) to perfect (100),"
     sentences = [f"{scale} on {suite.name}."]
     if unbounded := [benchmark.label for benchmark in shown if benchmark.unbounded]:
         sentences.append(f"In their own unit, and not averaged: {listing(unbounded)}.")
+    if mean == "Average" and (unweighted := [b.label for b in shown if not (b.weight or b.unbounded)]):
+        sentences.append(f"Not averaged: {listing(unweighted)}.")
     if any("↓" in title for title in by_title):
         sentences.append("↓ means that lower is better.")
     if any(text[:1] in "≈≥<>" for text in scores if text):

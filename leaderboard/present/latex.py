@@ -48,7 +48,9 @@ def table(block: Table, caption: str) -> str:
         " & ".join(cells) + r" \\"
         for cells in (map(text, block.header), *(map(_cell, own.cells) for own in block.rows))
     )
-    lines = [_PACKAGES, r"\begin{table}", r"\centering\small", rf"\caption{{{text(caption)}}}", r"\sbox0{%"]
+    if any(cell.note for own in block.rows for cell in own.cells):  # keeps a note nearer to its own row than the next
+        rows = [*(rf"{own} \addlinespace" for own in rows[:-1]), *rows[-1:]]
+    lines = [_PACKAGES, r"\begin{table}", r"\centering\small", rf"\caption{{{text(caption)}}}\medskip", r"\sbox0{%"]
     lines += [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", header, r"\midrule", *rows, r"\bottomrule"]
     return "\n".join([*lines, r"\end{tabular}}", _FITTED, r"\end{table}", ""])
 

@@ -202,7 +202,14 @@ def gaps(suite: Suite, difference: Difference, letters: str, mean: str) -> Table
         cells = [label, points(gap.a), points(gap.b), _difference(gap), span(gap.low, gap.high, signed=True)]
         margin = [gap.within or "–"] if has_margin else []
         rows.append(row(*cells, verdict, *margin, role=_role(suite, key), key=key))
-    header = ["Benchmark", *letters, "Difference", "95% interval", "Verdict", *(["Equivalence"] if has_margin else [])]
+    header = [
+        "Benchmark",
+        *letters,
+        "Difference",
+        "95% interval",
+        "Verdict",
+        *([f"{letters[1]} against {letters[0]}"] if has_margin else []),
+    ]
     return Table(header, rows, left=(0, 5, 6))
 
 

@@ -77,7 +77,7 @@ def difference(
     def finished(gap: Gap, cells: int) -> Gap:
         tests = rivals * cells or 1
         gap = with_interval(gap, tests)
-        return gap if within is None else with_equivalence(gap, within, tests)
+        return gap if within is None else with_equivalence(gap, within, tests, is_a_the_baseline=bool(letters))
 
     gaps = {key: finished(gap, len(gaps)) for key, gap in gaps.items()}
     topics = {key: replace(finished(gap, len(topics)), paired=None) for key, gap in topics.items()}
@@ -89,7 +89,7 @@ def difference(
     bounded = {key: gap for key, gap in gaps.items() if not gap.unbounded}
     summary = _summary(suite, bounded, topics, overall, letters, shortened)
     if moves := [_move(suite.benchmarks[key], gap, letters) for key, gap in gaps.items() if gap.unbounded]:
-        summary = f"{summary if overall else ''} {' '.join(moves)}".strip()
+        summary = f"{summary if bounded else ''} {' '.join(moves)}".strip()
     if overall and within is not None:
         summary += f" {_equivalence(overall, within, letters)}"
     summary += "".join(f" {sentence}" for sentence in _unlike_prompts(a, b, letters))
@@ -113,7 +113,7 @@ def _caveats(suite: Suite, gaps: Mapping[str, Gap], changed: Mapping[str, Mappin
 
 
 def _equivalence(overall: Gap, within: float, letters: str) -> str:
-    ours, theirs = tuple(letters) or ("it", "the baseline")
+    ours, theirs = tuple(reversed(letters)) or ("it", "the baseline")
     margin = f"{within:g} point{'' if within == 1 else 's'}"
     findings = {
         "equivalent": f"{ours} is within {margin} of {theirs}",
@@ -121,7 +121,7 @@ def _equivalence(overall: Gap, within: float, letters: str) -> str:
         "worse": f"{ours} is over {margin} worse than {theirs}",
     }
     if overall.within in findings:
-        return f"On that mean, {findings[overall.within]}, with 95% confidence."
+        return f"On average, {findings[overall.within]}, with 95% confidence."
     return f"These questions do not show that {ours} is within {margin} of {theirs}."
 
 
@@ -219,27 +219,29 @@ def _move(benchmark: Benchmark, gap: Gap, letters: str) -> str:
     return f"{benchmark.label} {change}, which is {sense} ({gap.verdict})."
 
 
+def _on_the_mean(overall: Gap | None, scope: str, letters: str) -> str:
+    if overall is None:
+        return "The two share no averaged benchmark"
+    size = abs(overall.difference)
+    if letters and size < 0.005:
+        return f"{letters[0]} and {letters[1]} are level on {scope}"
+    if letters:
+        side = "ahead of" if overall.difference >= 0 else "behind"
+        return f"{letters[0]} is {size:.2f} points {side} {letters[1]} on {scope} ({overall.verdict})"
+    if overall.b >= 1 and overall.difference <= 0:
+        return f"Keeps {overall.a / overall.b:.1%} of {scope}"
+    return f"{'Gains' if overall.difference >= 0 else 'Loses'} {size:.2f} points on {scope}"
+
+
 def _summary(
     suite: Suite, gaps: dict[str, Gap], topics: dict[str, Gap], overall: Gap | None, letters: str, shortened: bool
 ) -> str:
-    if overall is None:
+    if not gaps:
         return "The two share no comparable benchmark."
     is_whole = all(key in gaps for key, weight in suite.weights.items() if weight)
     shared = [key for key in gaps if suite.weights[key]]
     scope = "the average" if is_whole else f"{'the mean of ' * (len(shared) > 1)}{suite.labels(shared)}"
-    size = abs(overall.difference)
-    if shortened:
-        opening = "A shortened run makes this provisional"
-    elif letters and size < 0.005:
-        opening = f"{letters[0]} and {letters[1]} are level on {scope}"
-    elif letters:
-        side = "ahead of" if overall.difference >= 0 else "behind"
-        opening = f"{letters[0]} is {size:.2f} points {side} {letters[1]} on {scope} ({overall.verdict})"
-    elif overall.b >= 1 and overall.difference <= 0:
-        opening = f"Keeps {overall.a / overall.b:.1%} of {scope}"
-    else:
-        opening = f"{'Gains' if overall.difference >= 0 else 'Loses'} {size:.2f} points on {scope}"
-
+    opening = "A shortened run makes this provisional" if shortened else _on_the_mean(overall, scope, letters)
     noun = "benchmark"
     if suite.is_folded and is_whole:  # among so many benchmarks, some always differ by chance
         gaps, noun = {key: gap for key in suite.overview if (gap := topics.get(key) or gaps.get(key))}, "topic"

@@ -47,7 +47,7 @@ class Gap(msgspec.Struct, frozen=True):
     limit: int | None = None
     """If both sides asked only the same first questions, their number."""
     within: Equivalence | None = None
-    """The result of the equivalence test, if one was asked for."""
+    """The result of the equivalence test, if one was asked for. Side by side, it is about B, with A as the baseline."""
 
     @property
     def tested(self) -> float:
@@ -125,8 +125,8 @@ def with_interval(gap: Gap, tests: int = 1) -> Gap:
     return replace(gap, beyond_noise=gap.excludes_zero or is_hidden, only_before_clamp=is_hidden)
 
 
-def with_equivalence(gap: Gap, within: float, tests: int = 1) -> Gap:
-    """Return the gap with a verdict on whether A is within so many points of B.
+def with_equivalence(gap: Gap, within: float, tests: int = 1, *, is_a_the_baseline: bool = False) -> Gap:
+    """Return the gap with a verdict on whether the variant is within so many points of the baseline.
 
     The whole interval must lie inside that margin. So must the interval before clamping, since two scores of 0 can be
     far apart.
@@ -135,11 +135,12 @@ def with_equivalence(gap: Gap, within: float, tests: int = 1) -> Gap:
         return gap
     if gap.low is None or gap.high is None or gap.tested_stderr is None:
         return replace(gap, within="not shown")
-    margin = _tested_margin(gap, gap.tested_stderr, tests)
-    low, high = min(gap.low, gap.tested - margin), max(gap.high, gap.tested + margin)
-    if low > -within:
-        return replace(gap, within="equivalent" if high < within else "no worse")
-    return replace(gap, within="worse" if gap.high < -within else "not shown")
+    margin, sign = _tested_margin(gap, gap.tested_stderr, tests), -1 if is_a_the_baseline else 1
+    shown = [sign * gap.low, sign * gap.high]
+    ends = [*shown, sign * gap.tested - margin, sign * gap.tested + margin]
+    if min(ends) > -within:
+        return replace(gap, within="equivalent" if max(ends) < within else "no worse")
+    return replace(gap, within="worse" if max(shown) < -within else "not shown")
 
 
 def as_measured(benchmark: Benchmark, gap: Gap, a: Score, b: Score) -> Gap:

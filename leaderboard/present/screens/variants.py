@@ -168,8 +168,8 @@ def _about_the_figures(suite: Suite, result: Variants) -> Iterator[str]:
         yield f"Kept is the share of the baseline's mean.{unaveraged}"
     if result.within is not None:
         yield (
-            f"Equivalent means that the whole interval lies within ± {result.within:g}, and no worse that it lies "
-            f"above -{result.within:g}. A = marks an equivalent score."
+            f"Equivalent means that the whole interval lies within ± {result.within:g}, and is marked eq. "
+            f"No worse means that it lies above -{result.within:g}."
         )
     if any(variant.paired_questions for variant in variants):
         yield "Flipped is the share of answers that changed."
@@ -226,7 +226,7 @@ def _cell(score: float | None, gap: Gap | None) -> Cell:
     if gap is None:
         return Cell(points(score))
     margin = "" if gap.margin is None else f" ± {points(gap.margin)}"
-    marks = phrases.mark(gap) + (" =" if gap.within == "equivalent" else "")
+    marks = phrases.mark(gap) + (" eq." if gap.within == "equivalent" else "")
     note = f"{points(gap.difference, signed=True)}{margin}{marks}"
     return Cell(points(score), beyond_noise=bool(gap.beyond_noise), note=note)
 

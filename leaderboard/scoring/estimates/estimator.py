@@ -53,6 +53,11 @@ class Estimator:
         return bool(self.rows.measured[self.teaching].sum() > enough)
 
     @cached_property
+    def is_dense(self) -> bool:
+        """Whether nearly every model has every score, so that the same models are the strongest on each benchmark."""
+        return bool(self.rows.measured[self.teaching].mean() > 0.9)
+
+    @cached_property
     def fitted(self) -> Mask:
         """(n,): the training rows. A Gaussian process takes cubic time, so it is fitted to a subset."""
         measured = self.rows.measured & self.teaching[:, None]
@@ -180,7 +185,7 @@ def predict(estimator: Estimator, rows: Rows | None = None, level: float = 0.95)
         error = np.sqrt(np.where(wanted, np.einsum("mdd->md", joint), np.nan))
         reach = estimator.calibrated_quantile(level) * error
         below, above, withheld = (support := estimator.support).limits(asked.trusted[positions])
-        if asked.suite.missing != "estimate":  # a mix of estimates and bounds could fall as a score rises
+        if estimator.is_dense:  # bound all or none, since a mix of estimates and bounds could fall as a score rises
             above = np.broadcast_to((above & wanted).any(1, keepdims=True), above.shape) & ~below
         is_point = ~(below | above | withheld)
         point = np.where(is_point, mean, np.nan)

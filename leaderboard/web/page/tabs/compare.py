@@ -17,7 +17,7 @@ from leaderboard.scoring.difference import LETTERS
 from leaderboard.scoring.normalize import Average, average
 from leaderboard.scoring.rescale import on_scale
 from leaderboard.suites import Suite
-from leaderboard.text import count, points
+from leaderboard.text import count, listing, points
 from leaderboard.web.page import charts
 from leaderboard.web.page.colours import INK, SERIES
 from leaderboard.web.page.context import NO_SUBTASKS, PageContext
@@ -168,13 +168,13 @@ def radar(suite: Suite, comparison: Comparison) -> charts.Chart | None:
     traces = [
         charts.trace(
             "scatterpolar",
-            name=f"{letter}: {charts.short(entry.model)}",
+            name=letter,
             r=[*own, own[0]],
             theta=[charts.text(suite.label(key)) for key in (*keys, keys[0])],
             line={"color": colour},
             hovertemplate="%{theta}: %{r:.2f}",
         )
-        for letter, entry, own, colour in zip(LETTERS, comparison.entries, scores, SERIES, strict=False)
+        for letter, own, colour in zip(LETTERS, scores, SERIES, strict=False)
     ]
     spreads = {key: max(column) - min(column) for key, column in zip(keys, zip(*scores, strict=True), strict=True)}
     widest = max(spreads, key=spreads.__getitem__)
@@ -187,6 +187,7 @@ def radar(suite: Suite, comparison: Comparison) -> charts.Chart | None:
     axis_title = {"text": f"{_axis(suite)}, from the centre", "showarrow": False, "yanchor": "top"}
     axis_title |= {"xref": "paper", "yref": "paper", "x": 0.5, "y": -0.08}
     caption = f"They lie furthest apart on {suite.label(widest)}, by {points(spreads[widest])} points."
+    caption += f" {listing(f'{LETTERS[at]} is {entry.model}' for at, entry in enumerate(comparison.entries))}."
     margin = {"l": 70, "r": 70, "t": 48, "b": 52}
     return charts.chart(
         "Profile",

@@ -17,7 +17,7 @@ export function latex(columns, caption) {
   const line = (/** @type {string[]} */ cells) => `${cells.map(text).join(" & ")} \\\\`;
   return [
     "% Needs \\usepackage{booktabs}. With \\usepackage{graphicx}, a wide table is shrunk to fit.",
-    "\\begin{table}", "\\centering\\small", `\\caption{${text(caption)}}`, "\\sbox0{%",
+    "\\begin{table}", "\\centering\\small", `\\caption{${text(caption)}}\\medskip`, "\\sbox0{%",
     `\\begin{tabular}{${columns.map(({ isText }) => (isText ? "l" : "r")).join("")}}`, "\\toprule", line(columns.map(({ title }) => title)), "\\midrule",
     ...columns[0].texts.map((_, row) => line(columns.map(({ texts }) => texts[row]))),
     "\\bottomrule", "\\end{tabular}}",
