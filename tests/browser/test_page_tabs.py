@@ -342,4 +342,5 @@ def test_compare_has_a_table_for_a_paper_and_every_chart_saves_as_svg(visit, req
             page.locator("[data-panel=compare]").get_by_role("button", name=name).click()
         saved[download.value.suggested_filename] = download.value.path().read_text()
     assert "(baseline)" in saved["comparison.tex"]
-    assert re.search("^<svg.*MMLU-Pro.*Differences", saved["differences.svg"], re.DOTALL)
+    (figure,) = [text for name, text in saved.items() if name.startswith("differences-from-")]
+    assert re.search("^<svg.*MMLU-Pro.*Differences from ", figure, re.DOTALL)
