@@ -305,8 +305,9 @@ def test_the_manuals_experiment_from_a_model_to_a_table_and_a_figure(home, tmp_p
     page = (ROOT / "docs/experiments.md").read_text().partition("## Other ways")[0]
     for command in re.findall(r"(?m)^\$ (leaderboard .*)", page.replace("\\\n", "")):
         print(shell("sh", "-c", command.replace("leaderboard evaluate", "leaderboard evaluate --include-path tasks")))
-    [script] = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
-    shell(sys.executable, "-c", script)
+    for_a_paper, drawing = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    assert re.search(r"(?s)FP32 \(baseline\).*4 bits", shell(sys.executable, "-c", for_a_paper))
+    shell(sys.executable, "-c", drawing)
     table = Path("table.tex").read_text()
     assert re.search(r"(?s)float32 \(baseline\).*4bit.* of 3", table)
     assert "Differences" in Path("differences.html").read_text()

@@ -13,10 +13,10 @@ CASES = Path(__file__).parent.parent / "cases"
 SHOWN = {
     "card.md": (TEXTS["card.md"], "50.25"),
     "results.yaml": ((CASES / "hub-eval-results.yaml").read_text(), "55.00%"),
-    "nemo.yml": (TEXTS["nemo.yml"], "It holds NeMo Evaluator's quiz"),
+    "nemo.yml": (TEXTS["nemo.yml"], "19.12 to 30.88"),
     "out.zip": (zipped({"out/results.json": results("acme/zipped")}), "acme/zipped"),
-    "deflate.eval": ((CASES / "inspect.eval").read_bytes(), "It holds Inspect's mmlu_0_shot"),
-    "zstd.eval": (inspect_archive(inspect_log()), "It holds Inspect's quiz"),
+    "deflate.eval": ((CASES / "inspect.eval").read_bytes(), "59.19 to 60.81"),
+    "zstd.eval": (inspect_archive(inspect_log()), "2 of 4 answers are right"),
     "book.xlsx": (zipped({"[Content_Types].xml": "", "xl/workbook.xml": ""}), "reading an Excel workbook needs"),
     "board.parquet": (hub_parquet(3), "reading Parquet needs"),
 }
