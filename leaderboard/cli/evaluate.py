@@ -173,7 +173,6 @@ def _show_own_tasks(workspace: "Workspace", evaluation: "Evaluation", jobs: Path
     """Print the report that `rank` would give on the results. Variants are compared with the first."""
     from leaderboard.analysis.line_up import line_up
     from leaderboard.analysis.ranking import rank
-    from leaderboard.analysis.variants import against
     from leaderboard.present.screens.report import in_full
     from leaderboard.readers import Batch
 
@@ -190,7 +189,7 @@ def _show_own_tasks(workspace: "Workspace", evaluation: "Evaluation", jobs: Path
     elif answer and format == "table":
         terminal.show(in_full(board, answer.report, answer.own))
     elif answer and len(answer.report.runs) > 1:
-        common, [(first, *others)], notes, _ = line_up(snapshot, board, [batch], only_board=False).with_choices()
-        show_variants(common, against(common, first, others, notes), format)
+        lined_up = line_up(snapshot, board, [batch], only_board=False).with_choices()
+        show_variants(lined_up.suite, lined_up.against_the_first(), format)
     elif format != "table":
         say("There is no table, since fewer than two variants have results.")

@@ -1,7 +1,7 @@
 """The events that change a board, and the state that replaying them gives. The events are part of the stored format."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
@@ -200,6 +200,12 @@ def stored_runs(journal: Journal, state: State) -> dict[str, Run]:
     """Return the runs that are on the board, by id."""
     loaded = (journal.load(payload, Runs).runs for payload in dict.fromkeys(state.runs.values()))
     return {key: run for runs in loaded for run in runs if (key := run.id) in state.runs}
+
+
+def runs_with_ids(journal: Journal, state: State, ids: Collection[str]) -> list[Run]:
+    """Return these runs, even removed ones, as far as their records are intact."""
+    payloads, wanted = dict.fromkeys(intact_payload(journal, state, run) for run in ids), set(ids)
+    return [run for payload in payloads if payload for run in journal.load(payload, Runs).runs if run.id in wanted]
 
 
 def intact_payload(journal: Journal, state: State, run: str) -> str | None:

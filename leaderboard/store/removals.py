@@ -17,6 +17,7 @@ from leaderboard.store.events import (
     State,
     intact_payload,
     replay,
+    runs_with_ids,
     stored_runs,
 )
 from leaderboard.store.journal import Damaged, Journal
@@ -68,8 +69,7 @@ def purge(
 
 def _asked_for(journal: Journal, snapshot: Snapshot, state: State, event: Purged, name: str) -> Purged:
     """Return the event with all else that a purge deletes: jobs, rows of releases, flags, aliases and requests."""
-    payloads = {payload for run in event.runs if (payload := intact_payload(journal, state, run))}
-    runs = [run for payload in payloads for run in journal.load(payload, Runs).runs if run.id in event.runs]
+    runs = runs_with_ids(journal, state, event.runs)
     others = [run for key, run in stored_runs(journal, state).items() if key not in event.runs]
     names = {known.casefold() for run in runs for known in run.model.names} | {name.casefold()}
     names -= {

@@ -203,9 +203,9 @@ def _mean(suite: Suite, result: Variants, averaged: list[str]) -> Column:
         baseline = average(on_scale(suite, result.baseline.benchmarks), weights).value
     label = phrases.average_label(suite, result.has_own_weights)
     if len(averaged) < sum(map(bool, suite.weights.values())):
-        label = f"{'Your mean' if result.has_own_weights else 'Mean'} of these {len(averaged)}".removesuffix(
-            " of these 1"
-        )
+        label = "Your mean" if result.has_own_weights else "Mean"
+        if len(averaged) > 1:
+            label += f" of these {len(averaged)}"
     return Column("average", label, [baseline, *(gap.a if gap else None for gap in gaps)], gaps)
 
 

@@ -12,7 +12,7 @@ from leaderboard.readers.batch import run_key
 from leaderboard.readers.formats import cleaned, description
 from leaderboard.readers.formats.cleaned import Cleaned
 from leaderboard.readers.locations import without_locations
-from leaderboard.records import Answers, AnswersPayload, PublishedRows, Questions, Ratings, Run, Runs
+from leaderboard.records import Answers, AnswersPayload, PublishedRows, Questions, Ratings, Run
 from leaderboard.store import purges
 from leaderboard.store.events import (
     Action,
@@ -24,8 +24,8 @@ from leaderboard.store.events import (
     Purged,
     Removed,
     State,
-    intact_payload,
     replay,
+    runs_with_ids,
 )
 from leaderboard.store.journal import Event, Journal, write_durably
 from leaderboard.store.repository import curation_file, results_folder
@@ -187,10 +187,7 @@ class _Keeper:
         return any(table.suite == item.suite for _, table in self._folder.batch.tables) and item.origin == "file"
 
     def _stored(self, run_ids: list[str] | tuple[str, ...]) -> list[Run]:
-        payloads = dict.fromkeys(intact_payload(self._journal, self._state, run) for run in run_ids)
-        runs = [run for payload in payloads if payload for run in self._journal.load(payload, Runs).runs]
-        wanted = set(run_ids)
-        return [run for run in runs if run.id in wanted]
+        return runs_with_ids(self._journal, self._state, run_ids)
 
     def _answers(self, items: list[Item]) -> Iterator[Answers]:
         for item in dict.fromkeys(items):
