@@ -203,6 +203,7 @@ def _store_estimated_averages(db: duckdb.DuckDBPyConnection, snapshot: Snapshot,
 def _attach(path: Path, option: str) -> duckdb.DuckDBPyConnection:
     # duckdb.connect(path) would return the cached instance of the replaced file while any reader still holds it.
     db = duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": ""})
+    db.execute("SET write_buffer_row_group_count = 1")  # a large import goes to disk as it is inserted
     db.execute(f"SET enable_progress_bar = false; ATTACH {_quoted(path)} AS store ({option}); USE store")
     return db
 
