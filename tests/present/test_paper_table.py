@@ -178,3 +178,17 @@ def test_a_sample_does_not_claim_that_a_full_run_would_show_nothing(board):
         sides = (results(f"acme/{n}", draw.uniform(0.4, 0.6), only=["ifeval"], limit=20) for n in "ab")
         summary = board.compare(*(with_metadata(side, **{SAMPLE_KEY: True}) for side in sides)).summary
         assert "even on all" not in summary
+
+
+def test_the_figure_of_very_many_benchmarks_keeps_the_average_and_the_largest_differences(board):
+    def run_with(name, drops):
+        tasks = {f"task{number}": {"acc,none": 0.8 - drop} for number, drop in enumerate(drops)}
+        return {"results": tasks, "config": {"model_args": f"pretrained={name}"}}
+
+    baseline = run_with("acme/base", [0] * 100)
+    variant = run_with("acme/variant", [number / 200 for number in range(100)])
+    figure = board.figure("differences", compare=[variant], against=baseline)
+    first, *others = figure.layout.yaxis.ticktext
+    assert "verage" in first
+    assert others == [f"task{number}" for number in range(99, 40, -1)]
+    assert figure.layout.title.subtitle.text.startswith("Of 101 rows, this shows the first and those that differ most.")

@@ -1,5 +1,7 @@
 """A forest plot: each variant's difference from the baseline, with its interval."""
 
+import heapq
+
 from leaderboard.analysis.variants import Variants
 from leaderboard.page import charts
 from leaderboard.page.colours import GREEN, SERIES
@@ -8,6 +10,9 @@ from leaderboard.present.screens import variants
 from leaderboard.scoring.gap import Gap
 from leaderboard.suites import Suite
 from leaderboard.text import count
+
+_MOST_ROWS = 60
+"""Plotly's time grows with the square of an axis's labels, and the table beside the chart has every benchmark."""
 
 
 def chart(suite: Suite, result: Variants) -> charts.Chart | None:
@@ -18,11 +23,15 @@ def chart(suite: Suite, result: Variants) -> charts.Chart | None:
         columns = columns[1:]
     if not columns:
         return None
-    traces, every = [], list[Gap]()
+    every_gap = [gap for column in columns for gap in column.gaps if gap]
+    caption = _caption(suite, result, every_gap)
+    if len(columns) > _MOST_ROWS:
+        caption = f"Of {len(columns):,} rows, this shows the first and those that differ most. {caption}"
+        columns = _first_and_largest(columns)
+    traces = []
     for at, variant in enumerate(result.variants):
         colour, shift = SERIES[(at + 1) % len(SERIES)], 0.7 * ((at + 0.5) / len(result.variants) - 0.5)
         gaps = {row: gap for row, column in enumerate(columns) if (gap := column.gaps[at])}
-        every += gaps.values()
         traces.append(
             charts.trace(
                 "scatter",
@@ -43,7 +52,7 @@ def chart(suite: Suite, result: Variants) -> charts.Chart | None:
     axis = {"tickvals": list(range(len(columns))), "ticktext": [charts.short(column.label, 24) for column in columns]}
     return charts.chart(
         f"Differences from {result.baseline.model}",
-        _caption(suite, result, every),
+        caption,
         traces,
         f"Difference from the baseline ({result.scale} points)",
         "Benchmark",
@@ -52,6 +61,14 @@ def chart(suite: Suite, result: Variants) -> charts.Chart | None:
         shapes=shapes,
         showlegend=True,
     )
+
+
+def _first_and_largest(columns: list[variants.Column]) -> list[variants.Column]:
+    def largest_difference(column: variants.Column) -> float:
+        return max(abs(gap.difference) for gap in column.gaps if gap)
+
+    first, *others = columns
+    return [first, *heapq.nlargest(_MOST_ROWS - 1, others, key=largest_difference)]
 
 
 def _symbol(gap: Gap) -> str:
