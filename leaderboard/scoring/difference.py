@@ -13,7 +13,7 @@ from leaderboard.scoring.gap import Gap, as_measured, gap_between, with_equivale
 from leaderboard.scoring.normalize import average
 from leaderboard.scoring.sets import Lead
 from leaderboard.scoring.uncertainty import Z95, combine
-from leaderboard.suites import Suite
+from leaderboard.suites import Benchmark, Suite
 
 LETTERS = "ABCDEF"
 """What the entries of a comparison are called."""
@@ -96,13 +96,19 @@ def difference(
 def changed_tasks(suite: Suite, a: Entry, b: Entry) -> dict[str, dict[str, str]]:
     """Return, for each benchmark whose tasks differ between the entries, how each setting of A's differs."""
     changed = {}
-    for key, definition in a.definitions.items():
-        if key not in b.definitions or definition == b.definitions[key]:
-            continue
-        settings = changes(suite.benchmarks[key], definition, b.definitions[key])
+    for key in a.definitions:
+        settings = task_changes(suite.benchmarks[key], a, b)
         if settings:
             changed[key] = settings
     return changed
+
+
+def task_changes(benchmark: Benchmark, a: Entry, b: Entry) -> dict[str, str]:
+    ours = a.definitions.get(benchmark.key)
+    theirs = b.definitions.get(benchmark.key)
+    if ours is None or theirs is None or ours == theirs:
+        return {}
+    return changes(benchmark, ours, theirs)
 
 
 def _benchmark_gaps(

@@ -1,7 +1,7 @@
 """Checking one model's results on each suite that they belong to, and wording the conclusion."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -24,11 +24,9 @@ from leaderboard.analysis.line_up import common_suite, on_own_tasks, only
 from leaderboard.analysis.report import Document, better_suite
 from leaderboard.errors import LeaderboardError
 from leaderboard.readers import Batch
-from leaderboard.records import Run
 from leaderboard.scoring.entries import Entry, fitting_entries
 from leaderboard.scoring.limits import first_questions
-from leaderboard.scoring.matching import Contents
-from leaderboard.suites import Benchmark, Suite, Suites
+from leaderboard.suites import Suite, Suites
 from leaderboard.text import listing
 
 FALSE_ALARMS = 0.04
@@ -165,7 +163,7 @@ def _part_on_suite(
     unchecked = _unchecked(parts)
     keys = []
     for key, benchmark in suite.benchmarks.items():
-        if unchecked & _results_of(main_side.given, suite, benchmark) and baselines.has(key):
+        if unchecked & main_side.given_for(suite, benchmark) and baselines.has(key):
             keys.append(key)
     return [_Part(side, baselines, keys)] if keys else []
 
@@ -203,10 +201,6 @@ def _on_suite(side: Side, suite: Suite, board: BoardReader | None) -> Side | Non
     return None
 
 
-def _results_of(runs: Sequence[Run], suite: Suite, benchmark: Benchmark) -> set[tuple[str, int | None]]:
-    return {held for run in runs for held in Contents(run).held_for(suite, benchmark)}
-
-
 def _unchecked(parts: list[_Part]) -> set[tuple[str, int | None]]:
     """Return the name and shots of each given task or table column that belongs to no benchmark of these parts."""
     runs = parts[0].own.given
@@ -221,7 +215,7 @@ def _unchecked(parts: list[_Part]) -> set[tuple[str, int | None]]:
     for part in parts:
         suite = part.own.suite
         for key in part.keys:
-            unchecked -= _results_of(runs, suite, suite.benchmarks[key])
+            unchecked -= parts[0].own.given_for(suite, suite.benchmarks[key])
     return unchecked
 
 

@@ -13,7 +13,7 @@ from leaderboard.readers.unlike import unlike_pairs
 from leaderboard.records import Answers, Run, Task, qualified
 from leaderboard.scoring import conditions
 from leaderboard.scoring.answers import answered
-from leaderboard.scoring.difference import Answered, changed_tasks
+from leaderboard.scoring.difference import Answered, task_changes
 from leaderboard.scoring.entries import Entry, counted_run, local_entries
 from leaderboard.scoring.findings import policy
 from leaderboard.scoring.limits import shared_limit
@@ -38,11 +38,20 @@ class Side:
         return answered(self.suite, self.entry, self.answer_sets)
 
     @cached_property
+    def given_contents(self) -> list[Contents]:
+        """The given runs, oldest first."""
+        return [Contents(run) for run in sorted(self.given, key=_time)]
+
+    @cached_property
     def counted_tasks(self) -> dict[str, dict[str, Task]]:
         """For each benchmark, the tasks that its score comes from."""
         contents = list(map(Contents, self.entry.runs))
         counted = {key: counted_run(self.suite, b, contents) for key, b in self.suite.benchmarks.items()}
         return {key: one.conditions.tasks if one else {} for key, one in counted.items()}
+
+    def given_for(self, suite: Suite, benchmark: Benchmark) -> set[tuple[str, int | None]]:
+        """Return the name and shots of each given task or table column that belongs to a benchmark."""
+        return {held for contents in self.given_contents for held in contents.held_for(suite, benchmark)}
 
     def ran(self, key: str) -> bool:
         findings = (f for f in self.entry.findings if f.benchmark == key and f.code != "missing-benchmark")
@@ -69,7 +78,7 @@ def obstacle(key: str, own: Side, baseline: Side) -> str:
     reasons = [own_obstacle(key, own), *_unusable(key, baseline.entry, "the baseline")]
     if not any(reasons):
         reasons += _unlike_limits(own.entry.scores[key], baseline.entry.scores[key])
-    if changed := changed_tasks(own.suite, own.entry, baseline.entry).get(key):
+    if changed := task_changes(own.suite.benchmarks[key], own.entry, baseline.entry):
         reasons.append(f"The task changed: this run has {listing(changed.values())}.")
     return " ".join(filter(None, reasons)) or next(_unlike(key, own, baseline), "")
 
@@ -113,8 +122,8 @@ def _outdated(key: str, own: Side) -> Iterator[str]:
         yield f"The tables give differing figures for it. {fix}"
     suite = own.suite
     benchmark = suite.benchmarks[key]
-    runs = sorted(own.given, key=_time)
-    contents = [Contents(run) for run in runs]
+    contents = own.given_contents
+    runs = [content.run for content in contents]
     counted_runs = []
     for part, task in own.counted_tasks[key].items():
         position = _last_with_task(contents, suite, benchmark, part, task)
