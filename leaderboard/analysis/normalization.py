@@ -102,17 +102,29 @@ def move(standings: Standings, at: int) -> Move | None:
     losses = {key: (raw[key] - standings.rankings.scores[key])[rows] for key in weights}
     keys = [key for key in weights if np.abs(losses[key]).max() > TIE]
 
-    lost_from_mean = np.array([weights[key] / total * losses[key] for key in keys])
-
-    orders, places_gained = _orders(len(keys)), np.zeros(len(keys))
-    for order in orders:
-        steps = np.cumsum([means, *-lost_from_mean[order]], axis=0)
-        rows_ahead = np.count_nonzero(steps > steps[:, [own]] + TIE, axis=1)
-        places_gained[order] -= np.diff(rows_ahead) / len(orders)
+    lost_from_mean = np.array([weights[key] / total * losses[key] for key in keys]).reshape(len(keys), len(rows))
+    places_gained = _places_gained(means - means[own], lost_from_mean[:, [own]] - lost_from_mean)
     gains = dict.fromkeys(weights, 0.0) | dict(zip(keys, places_gained.tolist(), strict=True))
     raw_rank, rank = int(shift["raw"][at]), int(shift["normalized"][at])
     average = sum(weight / total * standings.rankings.scores[key][at] for key, weight in weights.items())
     return Move(raw_rank, rank, len(rows), float(means[own]), average, _whole(gains, raw_rank - rank))
+
+
+def _places_gained(leads: Floats, changes: Floats) -> Floats:
+    """Return the places that a model gains by each benchmark, on average over the orders of normalizing them.
+
+    `leads` has each row's lead over the model by raw mean, and `changes` how each benchmark changes those leads.
+    """
+    is_always_ahead = leads + changes.clip(max=0).sum(axis=0) > TIE
+    is_never_ahead = leads + changes.clip(min=0).sum(axis=0) <= TIE
+    may_swap = ~(is_always_ahead | is_never_ahead)
+    leads, changes = leads[may_swap], changes[:, may_swap]
+    orders = _orders(len(changes))
+    places = np.zeros(len(changes))
+    for order in orders:
+        rows_ahead = np.count_nonzero(np.cumsum([leads, *changes[order]], axis=0) > TIE, axis=1)
+        places[order] -= np.diff(rows_ahead) / len(orders)
+    return places
 
 
 def _orders(count: int) -> list[list[int]]:
