@@ -85,5 +85,5 @@ class BoardEstimates:
 
     def used_by(self, weights: Mapping[str, float]) -> Mask:
         """Return which rows would have an estimate in their average under these weights."""
-        used = [~np.isnan(own.low) for key, own in self.filled.items() if weights.get(key)]
+        used = [~np.isnan(self.filled[key].low) for key, weight in weights.items() if weight and key in self.filled]
         return np.asarray(np.any([np.zeros(len(self._board), bool), *used], axis=0))

@@ -133,7 +133,7 @@ def described(suite: Suite, choices: Choices, notes: Iterable[str]) -> Compared:
         notes.append(f"The margin is in points, so it gives no verdict on {suite.labels(in_own_unit)}.")
     return Compared(
         scale=scale_of(suite),
-        weights=suite.weights,
+        weights=dict(suite.weights),
         has_own_weights=bool(choices.weights),
         within=choices.within,
         notes=notes,

@@ -83,7 +83,7 @@ class LineUp(NamedTuple):
 
 
 def _chosen_weights(suite: Suite, choices: Choices) -> dict[str, float]:
-    weights = suite.weights | dict(choices.weights or {})
+    weights = {**suite.weights, **(choices.weights or {})}
     if choices.raw or suite.is_drafted:
         for key in weights:
             if not suite.benchmarks[key].is_percentage:  # an error rate or a grade cannot go into a mean of percentages

@@ -14,13 +14,19 @@ LEAST_SHARE = 0.5
 ENOUGH_MEASURED = 10
 """To rank on estimates, a row must be measured on LEAST_SHARE of the weight, or on ENOUGH_MEASURED benchmarks."""
 RULE = "A rank needs half of the average's weight to be measured, or ten benchmarks."
+_MOST_REMEMBERED = 16
+"""So many rankings are kept, besides one for each benchmark."""
+
+_Weighted = tuple[tuple[str, float], ...]
 
 
 class Rankings:
     def __init__(self, board: BoardData, estimates: BoardEstimates) -> None:
         self._board = board
         self._estimates = estimates
-        self._rankings: dict[tuple[float, ...], Ranking] = {}
+        self._positions = {key: position for position, key in enumerate(board.suite.benchmarks)}
+        self._official_weights = self._in_suite_order(board.suite.weights)
+        self._rankings: dict[_Weighted, Ranking] = {}
 
     @cached_property
     def official(self) -> Ranking:
@@ -36,15 +42,20 @@ class Rankings:
 
     def under(self, weights: Mapping[str, float]) -> Ranking:
         """Return the ranking under these weights. A benchmark that they omit gets weight 0."""
-        full = {key: weights.get(key, 0.0) for key in self._board.suite.benchmarks}
-        if full == self._board.suite.weights:
+        weighted = self._in_suite_order(weights)
+        if weighted == self._official_weights:
             return self.official
-        key = tuple(full.values())
-        if (ranking := self._rankings.get(key)) is None:
-            if len(self._rankings) >= 16:
+        ranking = self._rankings.get(weighted)
+        if ranking is None:
+            if len(self._rankings) >= len(self._positions) + _MOST_REMEMBERED:
                 self._rankings.clear()
-            ranking = self._rankings[key] = self._weighted(full)
+            ranking = self._rankings[weighted] = self._weighted(dict(weighted))
         return ranking
+
+    def _in_suite_order(self, weights: Mapping[str, float]) -> _Weighted:
+        """Return the benchmarks that have a weight. The order is fixed, since it affects how a sum is rounded."""
+        keys = [key for key, weight in weights.items() if weight and key in self._positions]
+        return tuple((key, weights[key]) for key in sorted(keys, key=self._positions.__getitem__))
 
     def by_rating(self, key: str) -> Ranking:
         """Return the ranks by one of Arena's ratings. Ranks do not depend on the unit, and intervals end at 100."""

@@ -73,8 +73,8 @@ class Suite(Section, frozen=True):
     waiting: tuple[str, ...] = ()
     """The benchmarks that have a weight in the file, but none here until some model has a score on them."""
 
-    @property
-    def weights(self) -> dict[str, float]:
+    @cached_property
+    def weights(self) -> Mapping[str, float]:
         return {key: benchmark.weight for key, benchmark in self.benchmarks.items()}
 
     @property
@@ -111,7 +111,7 @@ class Suite(Section, frozen=True):
         waiting = tuple(key for key, weight in self.weights.items() if weight and key in keys)
         if not waiting:
             return self
-        suite = self.reweighted(self.weights | dict.fromkeys(waiting, 0.0))
+        suite = self.reweighted(dict(self.weights) | dict.fromkeys(waiting, 0.0))
         if self.average == "topics":
             suite = suite.with_equal_topics()
         return msgspec.structs.replace(suite, waiting=waiting, fingerprint=digest(repr((self.fingerprint, waiting))))

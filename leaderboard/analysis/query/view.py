@@ -119,7 +119,7 @@ def _limit(query: Mapping[str, str], key: str) -> float | None:
 
 
 def _weights(text: str, suite: Suite) -> dict[str, float]:
-    weights = suite.weights
+    weights = dict(suite.weights)
     for pair in _list(text):
         name, _, value = pair.replace(":", "=").partition("=")
         benchmark = suite.find(name)
