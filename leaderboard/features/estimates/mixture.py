@@ -5,7 +5,8 @@ Shapes: n rows, d columns, k components, p patterns of missing cells.
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -22,13 +23,18 @@ _STEPS = 10
 _PRIOR_ROWS = 5
 
 
-class _Components(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class _Components:
     shares: Floats
     """(k,)"""
     means: Floats
     """(k, d)"""
     covariances: Floats
     """(k, d, d)"""
+
+    @cached_property
+    def precisions(self) -> Floats:
+        return np.asarray(np.linalg.inv(self.covariances), float)
 
 
 class Mixture:
@@ -94,7 +100,7 @@ class _Posterior:
     def __init__(self, components: _Components, table: _Patterns) -> None:
         self.components, self.table = components, table
         # Each pattern inverts only the block of its m missing cells, which on a wide board is the small one.
-        self._precision = np.linalg.inv(components.covariances)
+        self._precision = components.precisions
         most = (~table.masks).sum(1).max(initial=0)
         self._gaps = np.argsort(table.masks, axis=1, kind="stable")[:, :most]
         """(p, m): the columns of the missing cells, padded with known ones to the largest m."""
@@ -110,9 +116,11 @@ class _Posterior:
         for rows, gaps, among in zip(table.rows, self._gaps, self._among_missing, strict=True):
             self.solved[:, rows] -= self.solved[:, rows][..., gaps] @ among @ self._precision[:, gaps]
         self.solved *= table.known
-        distance = np.einsum("knd,knd->kn", deviation, self.solved)
-        volume = (np.linalg.slogdet(components.covariances)[1] + np.linalg.slogdet(block)[1]).T[:, table.of_row]
-        self.log_weights = np.log(components.shares)[:, None] - (distance + volume) / 2
+        self.log_weights = np.zeros(deviation.shape[:2])
+        if len(components.shares) > 1:
+            distance = np.einsum("knd,knd->kn", deviation, self.solved)
+            volume = (np.linalg.slogdet(components.covariances)[1] + np.linalg.slogdet(block)[1]).T[:, table.of_row]
+            self.log_weights = np.log(components.shares)[:, None] - (distance + volume) / 2
         self.weights = _softmax(self.log_weights)
         """(k, n)"""
 
