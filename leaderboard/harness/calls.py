@@ -3,7 +3,8 @@
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+
+import msgspec
 
 from leaderboard.errors import LeaderboardError
 from leaderboard.model import Model
@@ -31,14 +32,13 @@ _PRECISIONS = {
 _ONLY_HF = re.compile(r"peft|load_in_4bit|bnb_4bit_\w+|gptqmodel|autogptq|parallelize|attn_implementation|device")
 
 
-@dataclass(frozen=True)
-class Call:
+class Call(msgspec.Struct, frozen=True):
     backend: str
     arguments: Arguments
     tasks: str
     shots: int | None = None
     chat_template: bool = False
-    generation: Arguments = field(default_factory=dict)
+    generation: Arguments = {}
     limit: int | None = None
     include_path: str | None = None
     batch_size: str | None = None
@@ -51,7 +51,7 @@ class Call:
     """By task, the positions of the questions to ask."""
     seed: int | None = None
     system: str | None = None
-    task_settings: Arguments = field(default_factory=dict)
+    task_settings: Arguments = {}
     """Task-file keys to override on each of `tasks`. If there are any, `tasks` must not contain groups."""
     task_file: str = "format.yaml"
 

@@ -1,6 +1,5 @@
 """The commands that produce a suite's scores, quoted for a POSIX shell."""
 
-import dataclasses
 import json
 import re
 import shlex
@@ -120,7 +119,7 @@ def for_request(suite: Suite, model: Model, backend: str, include_path: str | No
     benchmarks = [benchmark for benchmark in suite.benchmarks.values() if benchmark.harness_tasks]
     common = Call(backend, arguments, "", chat_template=bool(model.chat_template), include_path=include_path)
     planned = {
-        b.key: dataclasses.replace(
+        b.key: replace(
             common, tasks=b.harness_tasks or "", limit=b.limit, shots=calls.shots_for(b), generation=_own_budget(b)
         )
         for b in benchmarks
@@ -243,7 +242,7 @@ def _apply_fixes(call: Call, benchmark: Benchmark, model: Model, codes: set[str]
         tokens = max(conditions.budget(generation) or 0, enough or set_up.THINKING_BUDGET)
         generation = {key: value for key, value in generation.items() if not key.startswith("max_")}
         generation["max_gen_toks"] = str(tokens)
-    return dataclasses.replace(call, arguments=arguments, generation=generation)
+    return replace(call, arguments=arguments, generation=generation)
 
 
 def _with_room(call: Call) -> Call:
@@ -256,27 +255,27 @@ def _with_room(call: Call) -> Call:
             del arguments[key]
     if calls.cuts_for_a_server(call.backend):
         arguments.setdefault("max_length", str(calls.NO_LIMIT))
-    return dataclasses.replace(call, arguments=arguments)
+    return replace(call, arguments=arguments)
 
 
 def _as_it_ran(call: Call, benchmark: Benchmark, run: Run | None, tasks: list[Task]) -> Call:
     """Return the call with the shots, generation settings and questions that these tasks of the run had."""
     if not (run and tasks):
-        return dataclasses.replace(call, generation=call.generation or calls.budget_for(benchmark))
+        return replace(call, generation=call.generation or calls.budget_for(benchmark))
     if any(task.sampled for task in tasks):
         call = _with_same_sample(call, tasks)
     shots = {task.shots for task in tasks}
     if len(shots) == 1 and shots.isdisjoint({None, benchmark.shots}):
-        call = dataclasses.replace(call, shots=tasks[0].shots)
+        call = replace(call, shots=tasks[0].shots)
     generation = _shared_generation_settings(run, tasks) or calls.budget_for(benchmark)
     limits = [task.effective or 0 for task in tasks if task.limited and not task.sampled]
-    return dataclasses.replace(call, generation=generation, limit=max(limits, default=0) or None)
+    return replace(call, generation=generation, limit=max(limits, default=0) or None)
 
 
 def _with_same_sample(call: Call, tasks: list[Task]) -> Call:
     samples = {task.name: sampling.drawn(task.name, task.original or 0, task.effective or 0) for task in tasks}
     metadata = json.dumps({**json.loads(call.metadata or "{}"), SAMPLE_KEY: True})
-    return dataclasses.replace(call, samples=samples, metadata=metadata)
+    return replace(call, samples=samples, metadata=metadata)
 
 
 def _shared_generation_settings(run: Run, tasks: list[Task]) -> dict[str, str]:
@@ -296,12 +295,12 @@ def _lines(
     alike: dict[tuple[str | None, str], list[Call]] = defaultdict(list)
     for benchmark in sorted(benchmarks, key=lambda benchmark: bool(benchmark.harness)):
         if call := planned.get(benchmark.key):
-            alike[benchmark.harness, repr(dataclasses.replace(call, tasks=""))].append(call)
+            alike[benchmark.harness, repr(replace(call, tasks=""))].append(call)
     lines: list[str] = []
     for (requirement, _), group in alike.items():
         if not lines:
             requirement = requirement or upgrade
-        merged = dataclasses.replace(group[0], tasks=",".join(call.tasks for call in group))
+        merged = replace(group[0], tasks=",".join(call.tasks for call in group))
         lines.append(_installing(requirement) + line(merged, model))
     lines += [_filled_in(benchmark.command, model) for benchmark in benchmarks if benchmark.command]
     return lines
@@ -355,7 +354,7 @@ def _marked(call: Call, model: Model) -> Call:
     is_real = weights and not weights.startswith(("PATH/TO/", "ORG/", _SNAPSHOT))
     entry = Model(**{field: getattr(model, field) for field in IDENTITY})
     marker = {RERUN_KEY: Rerun(entry, weights if is_real else None)}
-    return dataclasses.replace(call, metadata=msgspec.json.encode(marker).decode())
+    return replace(call, metadata=msgspec.json.encode(marker).decode())
 
 
 def _installing(requirement: str | None) -> str:

@@ -1,6 +1,6 @@
 """Fitting a benchmark's token budget and its prompts into a model's context."""
 
-import dataclasses
+from msgspec.structs import replace
 
 from leaderboard.errors import LeaderboardError
 from leaderboard.features.evaluate.candidates import Candidate
@@ -41,7 +41,7 @@ def fitted(call: Call, candidate: Candidate, benchmark: Benchmark, asked: Argume
     # Truncation is allowed only at the model's own context limit, where the published boards truncated too.
     is_at_its_limit = "pretrained" in arguments and arguments.get("max_model_len", str(context)) == str(context)
     may_cut = bool(context) and is_at_its_limit and given_length is None and not is_asked
-    return dataclasses.replace(call, arguments=arguments, generation=generation, may_cut=may_cut)
+    return replace(call, arguments=arguments, generation=generation, may_cut=may_cut)
 
 
 def _given_length(arguments: Arguments) -> int | None:

@@ -8,6 +8,7 @@ from typing import Literal
 
 import msgspec
 from msgspec import UNSET, UnsetType
+from msgspec.structs import replace
 
 from leaderboard.errors import LeaderboardError
 from leaderboard.features.evaluate.candidates import named
@@ -130,7 +131,7 @@ class Evaluation:
         for job in self.jobs:
             model = job.candidate.model
             ended = self._ended.get(job.key)
-            call = dataclasses.replace(job.call, arguments=commands.pinned(job.call.arguments, model))
+            call = replace(job.call, arguments=commands.pinned(job.call.arguments, model))
             reports.append(
                 JobReport(
                     model.name,

@@ -1,6 +1,5 @@
 """A job's folder, and the code that runs a job on its node. The node and the coordinator share only that folder."""
 
-import dataclasses
 import json
 import os
 import re
@@ -18,6 +17,7 @@ from pathlib import Path
 from typing import IO, cast
 
 import filelock
+from msgspec.structs import replace
 from submitit.core.utils import UncompletedJobError
 
 from leaderboard.features.evaluate.guard import CUT_FILE, Order
@@ -144,7 +144,7 @@ def _attempt(harness: Harness, folder: JobFolder, call: Call) -> bool:
     if folder.results.exists():  # the job was requeued after it had finished
         return True
     with tempfile.TemporaryDirectory(prefix="attempt-", dir=folder.path) as attempt:
-        call = dataclasses.replace(call, output=f"{attempt}/results", task_file=f"{attempt}/{call.task_file}")
+        call = replace(call, output=f"{attempt}/results", task_file=f"{attempt}/{call.task_file}")
         if call.task_settings:
             Path(call.task_file).write_text(call.task_file_content, encoding="utf-8")
         try:

@@ -1,10 +1,11 @@
 """The runs of a benchmark that `--formats` and `--repeats` ask for."""
 
-import dataclasses
 from collections.abc import Iterator
 from functools import cache
 from importlib import import_module
 from typing import Any, NamedTuple
+
+from msgspec.structs import replace
 
 from leaderboard.features.evaluate.formats import FORMATS
 from leaderboard.features.evaluate.task_files import Config, find_config
@@ -26,7 +27,7 @@ def variations(call: Call, benchmark: Benchmark, formats: int, seeds: int) -> It
     """Yield the name and call of each member except the standard one. A perplexity benchmark has only one format."""
     for name in list(FORMATS)[: 1 if benchmark.unbounded else formats]:
         prompt_format = FORMATS[name]
-        formatted = dataclasses.replace(
+        formatted = replace(
             call, system=prompt_format.first_line, task_settings=prompt_format.task_settings(benchmark.generative)
         )
         if name != STANDARD:
@@ -34,7 +35,7 @@ def variations(call: Call, benchmark: Benchmark, formats: int, seeds: int) -> It
         for seed in range(2, seeds + 1):
             # transformers follows lm-eval's seed. vLLM and servers have their own.
             generation = {"seed": str(seed)} if call.backend != "hf" and is_sampling(call) else {}
-            seeded = dataclasses.replace(formatted, seed=seed, generation={**call.generation, **generation})
+            seeded = replace(formatted, seed=seed, generation={**call.generation, **generation})
             yield f"{name}, seed {seed}".removeprefix(f"{STANDARD}, "), seeded
 
 

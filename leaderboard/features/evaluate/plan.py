@@ -1,6 +1,5 @@
 """Which jobs there are to run: one for each model and benchmark that the board lacks."""
 
-import dataclasses
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -8,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from importlib import metadata
 
+from msgspec.structs import replace
 from packaging.requirements import InvalidRequirement, Requirement
 
 from leaderboard.features.evaluate import members
@@ -257,16 +257,14 @@ class Planner:
         settings = self._settings
         call = call or set_up.call
         if sample or call.task_settings:
-            call = dataclasses.replace(
-                call, tasks=",".join(sample.to_ask if sample else benchmark.harness_names.values())
-            )
+            call = replace(call, tasks=",".join(sample.to_ask if sample else benchmark.harness_names.values()))
         marks: dict[str, object] = {}
         if sample:
             marks[SAMPLE_KEY] = True
         if member:
             marks[MEMBER_KEY] = member
         if marks:
-            call = dataclasses.replace(call, samples=sample.to_ask if sample else None, metadata=json.dumps(marks))
+            call = replace(call, samples=sample.to_ask if sample else None, metadata=json.dumps(marks))
         loaded = (candidate.modified, candidate.backend, sorted(candidate.arguments.items()))
         asked = (self._suite.key, settings.limit, call.samples, sorted(settings.generation.items()))
         work = digest(repr((loaded, asked, set_up.files and set_up.files.digest)), 10)
@@ -303,7 +301,7 @@ def _on_gpus(call: Call, gpus: int, settings: Settings) -> Call:
     spreading = {"hf": {"parallelize": "True"}, "vllm": {"tensor_parallel_size": str(gpus)}}
     spread = spreading.get(call.backend, {}) if gpus > 1 else {}
     batch_size = settings.batch_size or ("auto" if gpus or call.backend == "vllm" else "1")
-    return dataclasses.replace(call, arguments={**spread, **call.arguments}, batch_size=batch_size)
+    return replace(call, arguments={**spread, **call.arguments}, batch_size=batch_size)
 
 
 def _lacking(benchmark: Benchmark, candidate: Candidate) -> str | None:
