@@ -189,8 +189,13 @@ def json_lines(lines: Iterator[str]) -> Iterator[Mapping[str, Any]]:
             yield mapping(to_json(line.rstrip(), number))
 
 
+# The built-in types come first, since isinstance is slow for the abstract ones.
+_MAPPINGS = (dict, Mapping)
+_NUMBERS = (float, int, str, numbers.Real)
+
+
 def mapping(value: object) -> Mapping[str, Any]:
-    return value if isinstance(value, Mapping) else {}
+    return value if isinstance(value, _MAPPINGS) else {}
 
 
 def mappings(value: object) -> list[Mapping[str, Any]]:
@@ -205,8 +210,10 @@ def nested(value: object, *keys: str) -> Mapping[str, Any]:
 
 def finite(value: object) -> float | None:
     """A finite number, also from a string or a NumPy scalar; None for NaN, `N/A` and the like."""
+    if value is None or not isinstance(value, _NUMBERS):
+        return None
     try:
-        number = float(value) if isinstance(value, numbers.Real | str) else math.nan
+        number = float(value)
     except (ValueError, OverflowError):
         return None
     return number if math.isfinite(number) else None

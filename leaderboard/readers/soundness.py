@@ -25,7 +25,8 @@ def as_stored(run: Run) -> Run:
 
 def faults(run: Run) -> Iterator[str]:
     """Yield the names of the fields whose values no reader could have produced."""
-    yield from _out_of_bounds("run", msgspec.to_builtins(run))
+    for field in _out_of_bounds("run", msgspec.to_builtins(run)):
+        yield clean(field, 40)
     model = run.model
     figures = run.figures.values()
     is_sound = {
@@ -47,8 +48,10 @@ def _out_of_bounds(field: str, value: object) -> Iterator[str]:
     match value:
         case dict():
             for key, inner in value.items():
-                yield from _out_of_bounds(field, key)
-                yield from _out_of_bounds(clean(key, 40), inner)
+                if not _is_a_line(key):
+                    yield field
+                if inner is not None:
+                    yield from _out_of_bounds(key, inner)
         case list() | tuple():
             for inner in value:
                 yield from _out_of_bounds(field, inner)

@@ -71,7 +71,7 @@ def changed_settings(benchmark: Benchmark, ours: Definition, theirs: Definition 
     accepted: Sequence[dict[str, str]] = benchmark.config
     if theirs and theirs.config not in accepted:
         accepted = [] if theirs.config is None else [theirs.config]
-    if ours.config is None or not accepted:
+    if ours.config is None or not accepted or ours.config in accepted:
         return []
     nearest = min((_differing(ours.config, config) for config in accepted), key=len)
     is_decoding_checked = theirs or benchmark.max_gen_toks
@@ -91,11 +91,14 @@ def changes(benchmark: Benchmark, ours: Definition, theirs: Definition | None = 
     """Return a description of each field in which a definition differs from the suite's, or from `theirs`."""
     differing = {}
     for field in ("version", "prompt", "dataset", "split", "context"):
-        own, wanted = getattr(ours, field), getattr(benchmark, field) or ()
+        own = getattr(ours, field)
+        if not own:
+            continue
+        wanted = getattr(benchmark, field) or ()
         accepted = many(str(wanted) if isinstance(wanted, int) else wanted)
         if theirs and (other := getattr(theirs, field)) not in accepted:
             accepted = (other,) if other else ()
-        if own and accepted and not any(_is_same(field, own, other) for other in accepted):
+        if accepted and not any(_is_same(field, own, other) for other in accepted):
             differing[field] = _difference_in_words(field, own, accepted)
     if settings := changed_settings(benchmark, ours, theirs):
         differing["config"] = f"another {listing(settings, 8)}"

@@ -28,12 +28,12 @@ def _cut_short(benchmark: Benchmark, run: Run, tasks: list[Task]) -> str | None:
 
     A benchmark with a large budget expects reasoning, so there lm-eval's default is too small for any model.
     """
+    if not benchmark.generative:
+        return None
     needed = benchmark.max_gen_toks or 0
     stated = [tokens for task in tasks if (tokens := conditions.budget(task.generation))]
     is_default = not stated and all(not (t.tool or t.printed) and (t.generation or t.prompt) for t in tasks)
     thinks = run.model.thinks or "think_end_token" in run.arguments
-    if not benchmark.generative:
-        return None
     if is_default and (thinks or needed >= _LEAST_TO_THINK):
         seen = f"lm-eval's default budget of {conditions.DEFAULT_BUDGET} tokens"
     elif thinks and stated and min(stated) < max(needed, _LEAST_TO_THINK):
@@ -66,10 +66,12 @@ def _no_bos(benchmark: Benchmark, run: Run, _: list[Task]) -> str | None:
     """
     model = run.model
     default = "false" if run.backend == "local-completions" else ""
+    is_off = run.arguments.get("add_bos_token", default).lower() == "false"
+    if not is_off or model.chat_template:
+        return None
     is_gemma = any("gemma" in name.lower() for name in (*model.names, model.base_model or ""))
     is_forced = re.fullmatch(r"0\.4\.([2-8]|9|9\.1)", run.settings.get("harness", "")) and not default
-    is_off = run.arguments.get("add_bos_token", default).lower() == "false"
-    if not (is_gemma and is_off) or model.chat_template or is_forced:
+    if not is_gemma or is_forced:
         return None
     return (
         f"Gemma needs its BOS token at the start of every prompt, and {benchmark.label} ran without it. That can "

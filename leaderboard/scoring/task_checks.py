@@ -54,7 +54,7 @@ def other_conditions(benchmark: Benchmark, tasks: dict[str, Task]) -> Iterator[F
 def task_changed(suite: Suite, benchmark: Benchmark, definition: conditions.Definition) -> Iterator[Finding]:
     """Yield a finding if the task differs from the suite's."""
     changed = conditions.changes(benchmark, definition)
-    is_another_test = _is_another_test(suite, benchmark, definition, changed.keys())
+    is_another_test = bool(changed) and _is_another_test(suite, benchmark, definition, changed.keys())
     if suite.published and not benchmark.config and "system_instruction" in (definition.config or ()):
         changed["config"] = "a system_instruction"
     if not changed:

@@ -59,6 +59,8 @@ def measure(benchmark: Benchmark, tasks: dict[str, Task]) -> dict[str, Measured]
 def score_tasks(benchmark: Benchmark, tasks: dict[str, Task], measured: dict[str, Measured]) -> Score:
     """Return the benchmark's score. Every part must be measured."""
     score = _with_interval_for_questions_asked(benchmark, from_subtasks(benchmark, measured), tasks)
+    if not benchmark.also:
+        return score
     return replace(score, also=_other_metrics(benchmark, tasks, measured))
 
 

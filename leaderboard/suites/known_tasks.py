@@ -2,7 +2,7 @@
 
 import tomllib
 from fnmatch import fnmatchcase
-from functools import cache
+from functools import cache, lru_cache
 
 import msgspec
 
@@ -28,6 +28,7 @@ class _Facts(msgspec.Struct):
     datasets: dict[str, list[str]]
 
 
+@lru_cache(maxsize=4096)
 def known_task(name: str) -> KnownTask:
     """Return what is known about a task. For an unknown task, every field has its default."""
     tasks = facts().tasks
