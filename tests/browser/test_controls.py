@@ -119,14 +119,14 @@ def test_in_a_tall_frame_details_open_where_the_visitor_is_looking(browser, host
 def test_plotly_is_fetched_ahead_unless_the_visitor_saves_data(browser, host):
     def fetches_plotly(script):
         with browser.new_context() as context:
-            page, large = context.new_page(), []
+            page, replies = context.new_page(), []
             page.add_init_script(script)
-            page.on("response", lambda reply: reply.request.resource_type == "fetch" and large.append(reply.url))
+            page.on("response", lambda reply: replies.append(reply))
             page.goto(f"{host.url}/")
             page.wait_for_selector("table[aria-rowcount]")
             page.wait_for_timeout(1500)
             assert page.evaluate("window.Plotly") is None
-            return any(url.endswith(".js") for url in large)
+            return any(b"plotly.js v" in reply.body()[:200] for reply in replies if reply.url.endswith(".js"))
 
     assert fetches_plotly("")
     assert not fetches_plotly("Object.defineProperty(navigator, 'connection', {value: {saveData: true}})")

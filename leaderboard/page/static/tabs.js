@@ -1,6 +1,6 @@
 // The page's own tabs. A host may put its own in their place.
 
-import { $, $$, mayPrefetch, update, whenIdle } from "./dom.js";
+import { $, $$, make, mayPrefetch, update, whenIdle } from "./dom.js";
 import { on } from "./feedback.js";
 
 /** @param {import("./session.js").Session} session @param {import("./panels.js").Panels} panels */
@@ -35,8 +35,12 @@ export function mountTabs(session, panels) {
   });
   // Running Plotly's script holds the page up, so a pointer that only passes over a tab must not start it.
   on("pointerover", "[role=tab]", (button) => charted.includes(button.textContent.trim()) && setTimeout(() => button.matches(":hover") && loadCharts(), 200));
-  const prefetchCharts = () => whenIdle().then(() => mayPrefetch() && charted.length && !$("#plotly") && fetch(session.host.plotly, { priority: "low" }).then((response) => response.blob()));
-  // Fetching costs a keystroke nothing. The script runs only when a chart is wanted.
+  // A preloaded script is fetched and compiled on another thread, which delays no key. It runs only when a chart is wanted.
+  const prefetchCharts = async () => {
+    await whenIdle();
+    if (!mayPrefetch() || !charted.length || $("#plotly")) return;
+    document.head.append(make("link", { rel: "preload", as: "script", fetchpriority: "low", href: session.host.plotly }));
+  };
   session.addEventListener("selection", () => session.whole().then(prefetchCharts).catch(() => {}), { once: true });
   const sizes = new ResizeObserver(fitTable);
   for (const element of [$("#masthead"), $("#board .summary")]) sizes.observe(element);
