@@ -50,15 +50,22 @@ def find_entry(source: BoardReader, suite: str, name: str, *, exactly: bool = Fa
         lines = [f"  {ids[at]}  {standings.labels[at]}  {standings.labels.set_up(at)}" for at in matches[:20]]
         fix = "Give one of these ids" if "@" in name or are_efforts else "Give NAME@PRECISION, or one of these ids"
         raise LeaderboardError("\n".join([f"'{clean(name)}' is {len(matches)} entries. {fix}:", *lines]))
-    if elsewhere := [key for key in source.suites if key != suite and matching_rows(source.standings(key), wanted)]:
-        hint = f"It is in {listing(sorted(elsewhere))}: choose that suite (--suite)."
-    else:
-        labels = [label.casefold() for label in standings.labels]
-        near = [at for at in standings.rankings.official.order.tolist() if wanted and wanted in labels[at]][:5]
-        near = near or [*map(labels.index, difflib.get_close_matches(wanted[:100], labels[:10_000], 3, 0.7))]
-        names = listing(dict.fromkeys(standings.labels[at] for at in near))
-        hint = f"Near it: {names}." if names else "Search for its name first."
+    hint = _where_to_look(source, suite, wanted)
     raise NoEntry(f"No entry of {standings.suite.name} has the id or name '{clean(name)}'. {hint}")
+
+
+def _where_to_look(source: BoardReader, suite: str, wanted: str) -> str:
+    """Return a hint for a name that a suite lacks: the suites that have it, or else similar names."""
+    elsewhere = [key for key in source.suites if key != suite and matching_rows(source.standings(key), wanted)]
+    if elsewhere:
+        return f"It is in {listing(sorted(elsewhere))}: choose that suite (--suite)."
+    standings = source.standings(suite)
+    labels = [label.casefold() for label in standings.labels]
+    near = [at for at in standings.rankings.official.order.tolist() if wanted and wanted in labels[at]][:5]
+    if not near:
+        near = [labels.index(label) for label in difflib.get_close_matches(wanted[:100], labels[:10_000], 3, 0.7)]
+    names = listing(dict.fromkeys(standings.labels[at] for at in near))
+    return f"Near it: {names}." if names else "Search for its name first."
 
 
 def matching_rows(standings: Standings, wanted: str) -> list[int]:
