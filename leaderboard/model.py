@@ -445,6 +445,14 @@ class Model(Identity, frozen=True):
         origin = None if self.anonymous else self.renamed_from or self.name
         return replace(self, name=name, anonymous=False, renamed_from=None if origin == name else origin)
 
+    def sized_by_name(self, *names: str) -> "Model":
+        """Return the model with the size that the first of these names states, if any does."""
+        for name in names:
+            params = size_in_name(name)
+            if params:
+                return replace(self, params=params, size_from="its name")
+        return self
+
 
 def size_in_name(name: str) -> float | None:
     """Return the billions of parameters that a name states in all: 26 for `26B-A4B`, and 56 for `8x7B`.

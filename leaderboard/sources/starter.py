@@ -6,7 +6,6 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from leaderboard.environment import shipped
-from leaderboard.model import Model, size_in_name
 from leaderboard.readers import grid
 from leaderboard.readers.formats import arena
 from leaderboard.readers.input_file import InputFile, Options
@@ -47,17 +46,12 @@ def rows(suite: Suite) -> list[Run]:
     runs = [run for _, run in document.runs]
     if suite.key != DEFAULT_SUITE:
         # Precision, chat template and date describe the model's run on the default suite, so they are dropped.
-        models = (known.get(run.model.name) or _sized_by_name(run.model) for run in runs)
+        models = (known.get(run.model.name) or run.model.sized_by_name(run.model.name) for run in runs)
         runs = [
             replace(run, model=replace(model, precision=None, chat_template=None, submitted=None, link=run.model.link))
             for run, model in zip(runs, models, strict=True)
         ]
     return runs
-
-
-def _sized_by_name(model: Model) -> Model:
-    named = size_in_name(model.name)
-    return replace(model, params=named, size_from="its name") if named else model
 
 
 def ratings() -> Ratings:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from leaderboard.features.today import epoch, names, shipped
 from leaderboard.features.today.joining import Prices, Ratings, Sizes
-from leaderboard.model import Model, size_in_name
+from leaderboard.model import Model
 from leaderboard.records import ARENA, HUB_SIZES, PRICES, SIZES, CitedScore, Credit, Provenance, PublishedRows, Run
 from leaderboard.suites import Suite
 
@@ -111,10 +111,10 @@ def _with_size(model: Model, epochs_sizes: Sequence[Sizes], hub_sizes: Sizes) ->
             return replace(model, params=listed)
     if on_the_hub := hub_sizes.of(model):
         return replace(model, params=on_the_hub, size_from="the Hub")
-    in_name = size_in_name(model.name) if model.open_weights else None
-    if named := in_name or size_in_name(names.split_effort(model.source_id or "")[0]):
-        return replace(model, params=named, size_from="its name")
-    return model
+    at_its_source, _ = names.split_effort(model.source_id or "")
+    if model.open_weights:
+        return model.sized_by_name(model.name, at_its_source)
+    return model.sized_by_name(at_its_source)
 
 
 def _ratings(suite: Suite, model: Model, rated: Run) -> list[CitedScore]:
