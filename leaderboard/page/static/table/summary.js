@@ -74,6 +74,7 @@ export function drawSummary(session) {
     ...notices(session, hidden, hints),
     pins.length > 1 && session.start.tabs.includes("compare") && link(`Compare the ${pins.length} pinned`, () => address.set({ compare: null, tab: "compare" })),
   ]);
+  $("#count").classList.toggle("long", $("#count").childElementCount > 2 || $("#count .notice") !== null);
   const empty = $("#board .empty");
   empty.hidden = order.length > 0;
   if (empty.hidden) return;
