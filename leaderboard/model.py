@@ -10,6 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from leaderboard.columns import Limit, ModelColumn
+from leaderboard.named_sizes import size_in_name
 from leaderboard.text import clean, digest
 
 HUB_ID = re.compile(r"(?:[A-Za-z0-9][\w.-]{0,95}/)?\w[\w.-]{0,95}", re.ASCII)
@@ -28,9 +29,6 @@ EFFORT = "effort "
 """The prefix of the reasoning effort in a variant, as in `thinking, effort high`."""
 FIXED_ID = "id:"
 _FIXED_ID = re.compile(FIXED_ID + "[0-9a-f]{12}")
-_SIZE = re.compile(r"(?<![a-z0-9.])(?:(\d+)x)?(\d+(?:\.\d+|_\d)?)([mbt])(?![a-z])", re.IGNORECASE | re.ASCII)
-_ACTIVE_ONLY = re.compile(r"\db-\d+e(?![a-z])", re.IGNORECASE | re.ASCII)
-_BILLIONS = {"m": 0.001, "b": 1.0, "t": 1000.0}
 
 
 class Record(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
@@ -452,20 +450,6 @@ class Model(Identity, frozen=True):
             if params:
                 return replace(self, params=params, size_from="its name")
         return self
-
-
-def size_in_name(name: str) -> float | None:
-    """Return the billions of parameters that a name states in all: 26 for `26B-A4B`, and 56 for `8x7B`.
-
-    A name such as `17B-128E` gives only the active parameters of a mixture of experts, so it states no size.
-    """
-    name = name.rpartition("/")[2]
-    if _ACTIVE_ONLY.search(name):
-        return None
-    sizes = []
-    for experts, number, unit in _SIZE.findall(name):
-        sizes.append(int(experts or 1) * float(number.replace("_", ".")) * _BILLIONS[unit.lower()])
-    return max(sizes, default=None)
 
 
 IDENTITY = Identity.__struct_fields__

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from leaderboard.model import size_in_name
+from leaderboard.named_sizes import plain_size_in_name, size_in_name
 from leaderboard.scoring.rank import Floats, Mask
 
 BANDS = {"0-3B": (0, 3), "3-7B": (3, 7), "7-65B": (7, 65), "65B+": (65, np.inf)}
@@ -17,7 +17,6 @@ WHY_DOUBTFUL = (
     "listed at under 65% of the size in its own name, or has packed 4-bit weights and no size in its name, "
     "or beats all of 20 or more models that are 2 to 100 times as large"
 )
-_STATED = re.compile(r"(?<![a-z0-9.])(?<!\d_)(\d+(?:\.\d+)?)b(?![a-z])", re.IGNORECASE | re.ASCII)
 _PACKED = re.compile(r"bnb-4bit|awq|gptq", re.IGNORECASE)
 
 
@@ -58,7 +57,7 @@ class Sizes:
     @cached_property
     def doubtful(self) -> Mask:
         """The implausible sizes, such as a count of packed quantized weights or a wrong unit."""
-        in_name = np.array([max(map(float, _STATED.findall(label)), default=np.nan) for label in self._labels])
+        in_name = np.array([plain_size_in_name(label) for label in self._labels], float)
         is_packed = np.array([bool(_PACKED.search(label)) for label in self._labels], dtype=bool)
         doubtful: Mask = (self.stated < 0.65 * in_name) | (np.isnan(in_name) & is_packed & (self.stated > 0))
         return doubtful | self._too_good_for_their_size()

@@ -1,6 +1,5 @@
 """The Hub's benchmark boards, each of which gathers one benchmark's results from models' repositories."""
 
-import re
 from collections.abc import Sequence
 from datetime import date
 from typing import Any
@@ -12,13 +11,12 @@ from msgspec.structs import replace
 from leaderboard.errors import LeaderboardError
 from leaderboard.hub import Hub, HubError
 from leaderboard.model import HUB_ID, Model
+from leaderboard.named_sizes import plain_size_in_name
 from leaderboard.readers import Progress
 from leaderboard.records import LINK, CitedScore, Evidence, Provenance
 from leaderboard.suites import Suite
 from leaderboard.suites.benchmark import HubBenchmark
 from leaderboard.text import clean, count
-
-_SIZE_IN_NAME = re.compile(r"(?<![a-z0-9.])(\d+(?:\.\d+)?)b(?![a-z])", re.IGNORECASE)
 
 
 class _Source(msgspec.Struct):
@@ -115,7 +113,7 @@ def _size(row: _Row) -> float | None:
     """
     if not isinstance(row.num_parameters, int | float) or not 1e7 <= row.num_parameters < 1e14:
         return None
-    named = max(map(float, _SIZE_IN_NAME.findall(row.model.rpartition("/")[2])), default=0)
+    named = plain_size_in_name(row.model) or 0
     return round(row.num_parameters / 1e9, 3) if row.num_parameters / 1e9 >= 0.7 * named else None
 
 
