@@ -34,6 +34,11 @@ def test_rank_says_what_it_is_out_of(home):
     assert place.keys() >= {"benchmarks", "average", "rank", "of", "best", "worst", "provisional"}
 
 
+def test_the_audit_says_that_all_is_well_only_of_a_run_without_findings(home, tmp_path):
+    assert "Every check passed" in run(home, "score", save(tmp_path / "whole.json", results())).stdout
+    assert "Every check passed" not in run(home, "score", save(tmp_path / "short.json", results(limit=10))).stdout
+
+
 def test_exit_statuses(home, tmp_path):
     blocked = save(tmp_path / "blocked.json", results(value=45.0))
     assert json.loads(run(home, "rank", blocked, "--format", "json").stdout)["runs"][0]["placement"] is None
