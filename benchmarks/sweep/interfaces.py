@@ -132,23 +132,24 @@ def page_actions(table, scene, server):
                 page.wait_for_function(READY)
 
         def in_menu(menu, action):
+            """Look only inside the menu, since Playwright takes seconds to search a wide board's page by label."""
             page.locator(f"#{menu}-menu > summary").click()
-            action()
+            action(page.locator(f"#{menu}-menu"))
             page.keyboard.press("Escape")
 
-        def download():
+        def download(menu):
             with page.expect_download():
-                page.get_by_role("button", name="CSV").click()
+                menu.get_by_role("button", name="CSV").click()
 
         act(
             "open",
             lambda: (page.goto(f"{server.url}/?suite={scene.suite}"), page.wait_for_selector("tr[aria-rowindex]")),
         )
         page.wait_for_selector("body.ready", state="attached")
-        act("search", lambda: page.get_by_role("searchbox").fill("1"))
+        act("search", lambda: page.locator("#board input[type=search]").fill("1"))
         act("sort", page.locator("th[data-key=model] button").click)
-        act("filter", lambda: in_menu("filter", lambda: page.get_by_label("Fits a GPU").fill("80")))
-        act("weigh", lambda: in_menu("weight", lambda: page.locator(f"#weights [name={scene.benchmark}]").fill("2")))
+        act("filter", lambda: in_menu("filter", lambda menu: menu.get_by_label("Fits a GPU").fill("80")))
+        act("weigh", lambda: in_menu("weight", lambda menu: menu.locator(f"[name={scene.benchmark}]").fill("2")))
         act("download", lambda: in_menu("export", download))
         act("pin", lambda: [page.locator("tbody .pin").first.click() for _ in range(2)])
         act("details", page.locator("tbody .name").first.click)
