@@ -191,4 +191,4 @@ def test_the_figure_of_very_many_benchmarks_keeps_the_average_and_the_largest_di
     first, *others = figure.layout.yaxis.ticktext
     assert "verage" in first
     assert others == [f"task{number}" for number in range(99, 40, -1)]
-    assert figure.layout.title.subtitle.text.startswith("Of 101 rows, this shows the first and those that differ most.")
+    assert figure.layout.title.subtitle.text.startswith("This shows 60 of 101 rows")

@@ -26,7 +26,7 @@ def chart(suite: Suite, result: Variants) -> charts.Chart | None:
     every_gap = [gap for column in columns for gap in column.gaps if gap]
     caption = _caption(suite, result, every_gap)
     if len(columns) > _MOST_ROWS:
-        caption = f"Of {len(columns):,} rows, this shows the first and those that differ most. {caption}"
+        caption = f"This shows {_MOST_ROWS} of {len(columns):,} rows: the first, and those that differ most. {caption}"
         columns = _first_and_largest(columns)
     traces = []
     for at, variant in enumerate(result.variants):
