@@ -1,6 +1,7 @@
 """A forest plot: each variant's difference from the baseline, with its interval."""
 
 import heapq
+from typing import Any
 
 from leaderboard.analysis.variants import Variants
 from leaderboard.page import charts
@@ -28,23 +29,7 @@ def chart(suite: Suite, result: Variants) -> charts.Chart | None:
     if len(columns) > _MOST_ROWS:
         caption = f"This shows {_MOST_ROWS} of {len(columns):,} rows: the first, and those that differ most. {caption}"
         columns = _first_and_largest(columns)
-    traces = []
-    for at, variant in enumerate(result.variants):
-        colour, shift = SERIES[(at + 1) % len(SERIES)], 0.7 * ((at + 0.5) / len(result.variants) - 0.5)
-        gaps = {row: gap for row, column in enumerate(columns) if (gap := column.gaps[at])}
-        traces.append(
-            charts.trace(
-                "scatter",
-                mode="markers",
-                name=charts.short(variant.entry.model, 44),
-                x=[gap.difference for gap in gaps.values()],
-                y=[row + shift for row in gaps],
-                text=[f"{charts.text(columns[row].label)}, {gap.verdict}" for row, gap in gaps.items()],
-                error_x={"array": [gap.margin for gap in gaps.values()], "color": colour, "thickness": 1.5, "width": 0},
-                marker={"color": colour, "size": 9, "symbol": list(map(_symbol, gaps.values()))},
-                hovertemplate="%{text}: %{x:+.2f}",
-            )
-        )
+    traces = [_trace_of_variant(result, at, columns) for at in range(len(result.variants))]
     shapes = [charts.rule_at(0)]
     if result.within is not None:
         band = {"type": "rect", "x0": -result.within, "x1": result.within, "fillcolor": GREEN, "opacity": 0.12}
@@ -60,6 +45,23 @@ def chart(suite: Suite, result: Variants) -> charts.Chart | None:
         yaxis=axis | {"range": [len(columns) - 0.5, -0.5]},
         shapes=shapes,
         showlegend=True,
+    )
+
+
+def _trace_of_variant(result: Variants, at: int, columns: list[variants.Column]) -> dict[str, Any]:
+    colour = SERIES[(at + 1) % len(SERIES)]
+    shift = 0.7 * ((at + 0.5) / len(result.variants) - 0.5)
+    gaps = {row: gap for row, column in enumerate(columns) if (gap := column.gaps[at])}
+    return charts.trace(
+        "scatter",
+        mode="markers",
+        name=charts.short(result.variants[at].entry.model, 44),
+        x=[gap.difference for gap in gaps.values()],
+        y=[row + shift for row in gaps],
+        text=[f"{charts.text(columns[row].label)}, {gap.verdict}" for row, gap in gaps.items()],
+        error_x={"array": [gap.margin for gap in gaps.values()], "color": colour, "thickness": 1.5, "width": 0},
+        marker={"color": colour, "size": 9, "symbol": list(map(_symbol, gaps.values()))},
+        hovertemplate="%{text}: %{x:+.2f}",
     )
 
 
