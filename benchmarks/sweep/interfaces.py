@@ -13,6 +13,8 @@ from leaderboard import Board
 READY = (
     "!document.querySelector('[data-section]:not([hidden]) [aria-busy], #board[aria-busy], #details[open] [aria-busy]')"
 )
+HAS_REPORT = "document.querySelector('.verdict')?.checkVisibility()"
+"""For `wait_for_function`, which looks at every frame. `wait_for_selector` soon looks only twice a second."""
 
 
 class Scene(NamedTuple):
@@ -158,7 +160,7 @@ def page_actions(table, scene, server):
             act(f"the tab {tab.inner_text()}", tab.click)
         page.get_by_role("tab", name="Rank my model").click()
         choose = page.locator(".intake input[type=file]").first
-        act("upload", lambda: (choose.set_input_files(scene.results), page.wait_for_selector(".verdict")))
+        act("upload", lambda: (choose.set_input_files(scene.results), page.wait_for_function(HAS_REPORT)))
         act("switch the suite", lambda: page.locator("#suite").select_option("independent"))
 
 

@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 from builders import save
 from common import corpus, report
 from harness import hosting, serving
-from interfaces import browser
+from interfaces import HAS_REPORT, browser
 from timing import run
 
 from leaderboard import Board
@@ -96,7 +96,7 @@ def _first_report(running, url):
         page.wait_for_timeout(12_000)
         start = time.perf_counter()
         page.get_by_label("Choose files").set_input_files(corpus() / "results/whole/llama-3-8b.json")
-        page.wait_for_selector(".verdict", timeout=90_000)
+        page.wait_for_function(HAS_REPORT, timeout=90_000)
         return time.perf_counter() - start
 
 
