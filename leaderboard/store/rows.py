@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import duckdb
 import msgspec
 import numpy as np
-from msgspec.structs import asdict
+from msgspec.structs import asdict, astuple
 from numpy.typing import NDArray
 
 from leaderboard.model import Model
@@ -102,8 +102,7 @@ def insert_table(
         rows = {row_id: row for row in part.runs if (row_id := row_ids(row.model)) not in hidden}
         ids, models = np.array(list(rows), object), [row.model for row in rows.values()]
         columns, ranking = published.score_table(suite, list(rows.values()))
-        entries = {column: [getattr(model, field) for model in models] for field, column in MODEL_COLUMNS.items()}
-        entries = {column: values for column, values in entries.items() if values.count(None) < len(values)}
+        entries = _filled_columns(models)
         entries |= {"id": ids.tolist(), "hub": [model.hub_id for model in models]}
         entries |= {"average": ranking.average.tolist(), "stderr": ranking.stderr.tolist()}
         insert_columns(
@@ -116,3 +115,12 @@ def insert_table(
             flags = {"comparable": True, "limited": False, "doubted": False, "approximate": column.approximate}
             if has_score.any():
                 _insert_arrays(db, "scores", scores, **keys, **flags, **asdict(PUBLISHED), benchmark=key)
+
+
+def _filled_columns(models: list[Model]) -> dict[str, Sequence[Any]]:
+    """Return the models' fields by column, without those that no model has."""
+    filled: dict[str, Sequence[Any]] = {}
+    for column, values in zip(MODEL_COLUMNS.values(), zip(*map(astuple, models), strict=True), strict=False):
+        if values.count(None) < len(values):
+            filled[column] = values
+    return filled
